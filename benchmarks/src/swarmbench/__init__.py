@@ -1,0 +1,1 @@
+"""The Swarmcast demo and speed benchmarks."""

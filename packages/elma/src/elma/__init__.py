@@ -1,0 +1,1 @@
+"""Energy-based forecasts of the paths and actions of many agents."""

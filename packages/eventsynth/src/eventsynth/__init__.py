@@ -1,0 +1,1 @@
+"""Frames to event-camera streams, and event files."""

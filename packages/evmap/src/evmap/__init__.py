@@ -1,0 +1,1 @@
+"""Interaction strength and convergence time of a swarm from event-camera streams."""

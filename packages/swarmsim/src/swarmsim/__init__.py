@@ -1,0 +1,1 @@
+"""Fast flocking simulation, order measures and rendering."""

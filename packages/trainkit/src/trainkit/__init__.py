@@ -1,0 +1,1 @@
+"""The Lightning command line, run folders and safe checkpoints of Swarmcast."""
