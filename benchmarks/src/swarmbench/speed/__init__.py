@@ -1,0 +1,1 @@
+"""Timings of each package beside its peers, as ratios within one run."""
