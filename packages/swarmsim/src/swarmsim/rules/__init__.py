@@ -1,0 +1,1 @@
+"""The flocking rules, one to a file."""
