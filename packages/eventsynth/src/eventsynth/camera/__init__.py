@@ -1,0 +1,1 @@
+"""The simulated camera: grey frames in, ordered events out."""

@@ -1,0 +1,156 @@
+"""The one event type that everything here takes and returns."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eventsynth.errors import EventError
+
+MAX_SIDE = 32767
+MAX_PIXELS = 2**26
+MAX_TIME_US = 2**62
+
+
+class Columns(NamedTuple):
+    """Four arrays of equal length that nobody has checked yet."""
+
+    t: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    p: np.ndarray
+
+
+DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}
+
+
+def checked_size(width: int, height: int) -> tuple[int, int]:
+    """Return a sensor size as plain integers, or refuse it."""
+    whole = isinstance(width, Integral) and isinstance(height, Integral)
+    if not whole or min(width, height) < 1:
+        raise EventError(f"Width and height must be positive whole numbers, not {width} and {height}.")
+    if max(width, height) > MAX_SIDE or int(width) * int(height) > MAX_PIXELS:
+        raise EventError(
+            f"A {width}x{height} sensor is past the limit of {MAX_SIDE:,} a side and {MAX_PIXELS:,} pixels."
+        )
+    return int(width), int(height)
+
+
+def _column(name: str, values: ArrayLike, low: int, high: int, meaning: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.ndim != 1 or array.dtype.kind not in "biuf":
+        raise EventError(f"{name} must be one row of numbers, not {array.dtype} of shape {array.shape}.")
+    if array.dtype.kind == "f" and not np.array_equal(array, np.rint(array)):
+        raise EventError(f"{name} must be whole numbers ({meaning}); round it first.")
+    if array.size:
+        for extreme in (array.min().item(), array.max().item()):
+            if not low <= extreme <= high:
+                raise EventError(f"{name} = {extreme} is outside {low} to {high} ({meaning}).")
+    return np.ascontiguousarray(array, DTYPES[name])
+
+
+class Events:
+    """Events in time order on a sensor of known size.
+
+    Slicing, or indexing with a boolean mask, gives events again.
+
+    Args:
+        t: Times in microseconds, never decreasing. Held as int64.
+        x: Columns, from the left. Held as int16.
+        y: Rows, from the top. Held as int16.
+        p: 1 for brighter (ON), 0 for darker (OFF). Held as int8.
+        width: The sensor's width in pixels.
+        height: The sensor's height in pixels.
+    """
+
+    __slots__ = ("height", "p", "t", "width", "x", "y")
+
+    def __init__(
+        self, t: ArrayLike, x: ArrayLike, y: ArrayLike, p: ArrayLike, width: int, height: int
+    ) -> None:
+        self.width, self.height = checked_size(width, height)
+        self.t = _column("t", t, -MAX_TIME_US, MAX_TIME_US, "microseconds")
+        self.x = _column("x", x, 0, self.width - 1, f"the sensor is {width} pixels wide")
+        self.y = _column("y", y, 0, self.height - 1, f"the sensor is {height} pixels high")
+        self.p = _column("p", p, 0, 1, "0 is OFF and 1 is ON")
+        lengths = [len(column) for column in self.columns]
+        if len(set(lengths)) > 1:
+            raise EventError(f"t, x, y and p must be equally long, not {lengths}.")
+        backwards = self.t[1:] < self.t[:-1]
+        if backwards.any():
+            at = backwards.argmax()
+            raise EventError(
+                f"Time goes back from {self.t[at]} to {self.t[at + 1]} µs; sort the events by time."
+            )
+
+    @classmethod
+    def trusted(cls, columns: Columns, width: int, height: int) -> Self:
+        """Wrap columns that are valid by construction, skipping the checks."""
+        events = cls.__new__(cls)
+        events.t, events.x, events.y, events.p = columns
+        events.width, events.height = width, height
+        return events
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Events"]) -> "Events":
+        """Join successive pieces of one stream."""
+        pieces = list(parts)
+        sizes = {(piece.width, piece.height) for piece in pieces}
+        if len(sizes) != 1:
+            raise EventError(
+                f"Joining needs one or more pieces of one sensor size, not sizes {sorted(sizes)}."
+            )
+        if len(pieces) == 1:
+            return pieces[0]
+        ends = np.concatenate([piece.t[[0, -1]] if len(piece) else piece.t for piece in pieces])
+        if (ends[1:] < ends[:-1]).any():
+            raise EventError("The pieces overlap in time or are out of order.")
+        columns = zip(*(piece.columns for piece in pieces), strict=True)
+        return cls.trusted(Columns(*map(np.concatenate, columns)), *sizes.pop())
+
+    @property
+    def columns(self) -> Columns:
+        """The arrays t, x, y and p."""
+        return Columns(self.t, self.x, self.y, self.p)
+
+    @property
+    def pixel(self) -> np.ndarray:
+        """Each event's flat index ``y * width + x``, in a type wide enough to hold it."""
+        return self.y.astype(np.int64) * self.width + self.x
+
+    def between(self, start_us: int | None = None, stop_us: int | None = None) -> "Events":
+        """Return a view of the events with ``start_us <= t < stop_us``."""
+        first = None if start_us is None else np.searchsorted(self.t, start_us)
+        last = None if stop_us is None else np.searchsorted(self.t, stop_us)
+        return self[first:last]
+
+    def to_numpy(self) -> np.ndarray:
+        """Return a structured array with the fields x, y, t and p, as Tonic uses them."""
+        array = np.empty(len(self), [(name, DTYPES[name]) for name in "xytp"])
+        for name in "xytp":
+            array[name] = getattr(self, name)
+        return array
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __getitem__(self, index: slice | np.ndarray) -> "Events":
+        if isinstance(index, Integral):
+            raise TypeError("Index events with a slice or a mask; one event's time is events.t[i].")
+        columns = Columns(*(column[index] for column in self.columns))
+        if isinstance(index, slice) and index.step is None:
+            return Events.trusted(columns, self.width, self.height)
+        return Events(*columns, self.width, self.height)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Events)
+            and (self.width, self.height) == (other.width, other.height)
+            and all(map(np.array_equal, self.columns, other.columns))
+        )
+
+    def __repr__(self) -> str:
+        span = f", {self.t[0]} to {self.t[-1]} µs" if len(self) else ""
+        return f"<Events: {len(self):,} on {self.width}x{self.height}{span}>"
