@@ -1,0 +1,223 @@
+"""The Lightning command line that `evmap` and `elma` share."""
+
+import json
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lightning.pytorch import Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.utilities import rank_zero_only
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.warnings import PossibleUserWarning
+
+from trainkit import classes, record, results, runs, settings
+from trainkit.checkpoint import load_weights
+from trainkit.data import DataModule, Split
+from trainkit.errors import UserError, reported
+from trainkit.fitting import fit_callbacks
+from trainkit.task import Task
+
+TRAINER_DEFAULTS = {"num_sanity_val_steps": 0, "enable_model_summary": False}
+
+# Deprecations among Lightning, torch and jsonargparse, and a CSV logger that finds W&B's files beside it.
+HARMLESS_WARNINGS = ("LeafSpec", "JsonargparseDeprecation", "removed in v5", "exists and is not empty")
+
+SUBCOMMANDS = {
+    "fit": "Train a model, or continue from --ckpt_path.",
+    "validate": "Score a checkpoint on the validation split, beside the baselines.",
+    "test": "Score a checkpoint on the test split, beside the baselines.",
+    "predict": "Write a checkpoint's predictions for the test split.",
+}
+
+# jsonargparse reports on each alternative of an optional type, which buries the one line that matters.
+UNION_NOISE = re.compile(r"Union subtypes|Subtypes:|Errors:|NoneType|Given value type|NestedArg")
+
+
+class Parser(LightningArgumentParser):
+    """Report a bad option without the screenful of usage that the trainer's options make."""
+
+    def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        lines = [line.strip(" -") for line in message.splitlines() if not UNION_NOISE.search(line)]
+        raise UserError(f"{' '.join(lines)}\nAdd --help for the options, or --print_config for their values.")
+
+
+class Cli(LightningCLI):
+    """LightningCLI with run folders, and with settings that `trainkit.settings` has merged."""
+
+    model: Task
+    datamodule: DataModule
+
+    def __init__(
+        self, name: str, slots: Mapping[str, settings.Slot], checkpoint: dict[str, Any] | None, **kwargs: Any
+    ) -> None:
+        self.name = name
+        self.slots = slots
+        self.checkpoint = checkpoint
+        super().__init__(
+            slots["model"].base,
+            slots["data"].base,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            seed_everything_default=0,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+            parser_class=Parser,
+            **kwargs,
+        )
+
+    @staticmethod
+    def subcommands() -> dict[str, set[str]]:
+        ours = {"weights_only", "verbose", "return_predictions"}
+        return {name: skipped | ours for name, skipped in LightningCLI.subcommands().items()}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument(
+            "--run_dir",
+            type=str | None,
+            help=f"A new folder for this run, in place of the next in runs/{self.name}.",
+        )
+        parser.add_argument(
+            "--wandb",
+            type=runs.WandbMode,
+            default="offline",
+            help="Whether Weights & Biases logs to the run's folder, to your account, or not at all.",
+        )
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        self.config = parser.parse_args(args)
+
+    def _parse_ckpt_path(self) -> None:
+        """Do nothing. The stock method lets a checkpoint override the command line."""
+
+    def before_instantiate_classes(self) -> None:
+        if self.subcommand != "fit" and self.checkpoint is None:
+            raise UserError(
+                f"`{self.subcommand}` needs a trained model. Pass --ckpt_path RUN/checkpoints/best.ckpt, "
+                f"which `{self.name} fit` writes."
+            )
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        if self.checkpoint is not None:
+            for option, instance in (("model", self.model), ("data", self.datamodule)):
+                stored = self.checkpoint[record.KEY][option]
+                for line in settings.differences(option, stored, record.spec_of(instance)):
+                    rank_zero_only(print)(line, file=sys.stderr)
+            load_weights(self.model, self.checkpoint)
+
+        subcommand = str(self.subcommand)
+        config = self.config[subcommand]
+        trainer = self.config_init[subcommand].trainer
+        # Only the first process writes files, so only it needs a folder of its own.
+        self.folder = Path(trainer.default_root_dir or "runs") / self.name
+        if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+            self.folder = runs.new_run_folder(config.run_dir, self.folder, subcommand)
+        config.run_dir = None  # so that the saved config can start another run
+
+        callbacks = _as_list(trainer.callbacks)
+        if subcommand == "fit":
+            callbacks += fit_callbacks(self.folder, self.model.monitor)
+        loggers = runs.loggers(self.folder, self.name, subcommand, config.wandb)
+        try:
+            return super().instantiate_trainer(
+                callbacks=callbacks,
+                logger=loggers + _as_list(trainer.logger),
+                enable_checkpointing=subcommand == "fit",
+            )
+        except ValueError as error:
+            raise UserError(f"A --trainer option is wrong. {error}") from None
+
+    def _run_subcommand(self, subcommand: str) -> None:
+        exit_code = 1
+        try:
+            super()._run_subcommand(subcommand)
+            exit_code = 0
+        finally:
+            runs.finish_wandb(self.trainer.loggers, exit_code)
+
+    def fit(self, **kwargs: Any) -> None:
+        rank_zero_only(print)(f"Run folder: {self.folder}")
+        self.trainer.fit(**kwargs, weights_only=True)
+        if not self.trainer.is_global_zero:
+            return
+        if self.checkpoint is not None and self.trainer.global_step == self.checkpoint["global_step"]:
+            print("The checkpoint had finished training. Raise --trainer.max_epochs to train it further.")
+        for kind in ("last", "best"):
+            if (path := self.folder / "checkpoints" / f"{kind}.ckpt").exists():
+                print(f"{kind.capitalize()} checkpoint: {path}")
+
+    # The weights are loaded by now, and evaluation needs nothing else from the checkpoint.
+
+    def validate(self, **kwargs: Any) -> None:
+        self.trainer.validate(self.model, datamodule=self.datamodule, verbose=False)
+        self._report("val")
+
+    def test(self, **kwargs: Any) -> None:
+        self.trainer.test(self.model, datamodule=self.datamodule, verbose=False)
+        self._report("test")
+
+    def predict(self, **kwargs: Any) -> None:
+        tables: Any = self.trainer.predict(self.model, datamodule=self.datamodule, return_predictions=True)
+        results.write_predictions(self.trainer, tables or [], self.folder / "predictions.csv")
+
+    def _report(self, split: Split) -> None:
+        if self.trainer.is_global_zero:
+            results.report_scores(self.model, self.datamodule.summary(split), self.folder)
+
+
+def _as_list(value: Any) -> list[Any]:
+    """Return a trainer option that holds none, one or several objects as a list."""
+    if value is None or isinstance(value, bool):
+        return []
+    return list(value) if isinstance(value, list) else [value]
+
+
+def main(
+    args: Sequence[str] | None,
+    name: str,
+    task: type[Task],
+    data: type[DataModule],
+    default_model: type[Task],
+    default_data: type[DataModule],
+    trainer_defaults: Mapping[str, Any] | None = None,
+) -> Path:
+    """Run `fit`, `validate`, `test` or `predict`, and return the run's folder.
+
+    Args:
+        args: The command line, or None for this process's.
+        name: The command's name.
+        task: The base class of its models.
+        data: The base class of its data modules.
+        default_model: The model when none is named.
+        default_data: The data when none is named.
+        trainer_defaults: Defaults for `--trainer` options.
+    """
+    args = list(sys.argv[1:] if args is None else args)
+    slots = {"model": settings.Slot(task, default_model), "data": settings.Slot(data, default_data)}
+    epilog = " ".join(f"--{option} is one of {classes.names(slot.base)}." for option, slot in slots.items())
+    for logger in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(logger).setLevel(logging.WARNING)
+    with reported(name, MisconfigurationException), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=PossibleUserWarning)
+        for message in HARMLESS_WARNINGS:
+            warnings.filterwarnings("ignore", message=f"(?s).*{message}")
+        checkpoint = None
+        if args and args[0] in SUBCOMMANDS:
+            merged = settings.merge(args[0], args[1:], slots)
+            args = [args[0], "--config", json.dumps(merged.config, default=str), *merged.rest]
+            checkpoint = merged.checkpoint
+        elif args[:1] not in (["-h"], ["--help"]):
+            raise UserError(f"Start with one of {', '.join(SUBCOMMANDS)}. `{name} --help` describes them.")
+        parser_kwargs = {key: {"description": text, "epilog": epilog} for key, text in SUBCOMMANDS.items()}
+        return Cli(
+            name,
+            slots,
+            checkpoint,
+            args=args,
+            trainer_defaults=TRAINER_DEFAULTS | dict(trainer_defaults or {}),
+            parser_kwargs={"prog": name, "description": f"Train and score {name} models.", **parser_kwargs},
+        ).folder

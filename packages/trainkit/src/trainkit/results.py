@@ -1,0 +1,58 @@
+"""What `validate`, `test` and `predict` print and write."""
+
+from pathlib import Path
+
+import pandas as pd
+import torch.distributed
+from lightning.pytorch import Trainer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from trainkit.files import atomic_path
+from trainkit.task import Task
+
+FORMULA_START = r"^([=+\-@\t\r])"
+
+
+def print_scores(scores: pd.DataFrame) -> None:
+    """Print a table with one row per predictor."""
+    table = Table("", box=box.SIMPLE_HEAD)
+    for name in scores.columns:
+        table.add_column(name, justify="right")
+    for predictor, row in scores.iterrows():
+        table.add_row(str(predictor), *("–" if pd.isna(value) else f"{value:.3f}" for value in row))
+    # A narrow terminal should wrap the table rather than cut its figures short.
+    Console(markup=False, width=1000).print(table)
+
+
+def report_scores(model: Task, summary: str, folder: Path) -> None:
+    """Print the scores and save them, with the model's figure, in the run's folder."""
+    scores = model.latest_scores
+    table = pd.DataFrame(list(scores.values()), index=pd.Index(scores, name="predictor"))
+    print_scores(table)
+    print(summary)
+    write_csv(table.reset_index(), folder / "results.csv")
+    print(f"Scores: {folder / 'results.csv'}")
+    if (figure := model.figure()) is not None:
+        with atomic_path(folder / "plot.png") as partial:
+            figure.savefig(partial, dpi=130)
+        print(f"Plot: {folder / 'plot.png'}")
+
+
+def write_predictions(trainer: Trainer, tables: list[pd.DataFrame], path: Path) -> None:
+    """Join every process's tables into one CSV file."""
+    shares = [tables] * trainer.world_size
+    if trainer.world_size > 1:
+        torch.distributed.all_gather_object(shares, tables)
+    if trainer.is_global_zero:
+        write_csv(pd.concat([table for share in shares for table in share]), path)
+        print(f"Predictions: {path}")
+
+
+def write_csv(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
+    """Write a table atomically. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = table.select_dtypes(exclude=["number", "bool"]).astype("string")
+    table = table.assign(**{name: text[name].str.replace(FORMULA_START, r"'\1", regex=True) for name in text})
+    with atomic_path(path, overwrite) as partial:
+        table.to_csv(partial, index=False)

@@ -1,0 +1,80 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from lightning.pytorch import Trainer
+
+from trainkit.checkpoint import load_model
+from trainkit.errors import UserError
+from trainkit.task import Task
+
+QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+
+
+def edited(path, edit):
+    checkpoint = torch.load(path, weights_only=True)
+    edit(checkpoint)
+    torch.save(checkpoint, "edited.ckpt")
+    return "edited.ckpt"
+
+
+def test_a_model_is_rebuilt_from_its_checkpoint_alone(trained):
+    model = load_model(trained, Task)
+    assert (model.hparams.label, model.facts, len(model.trained_on)) == ("stored", {"items": 8}, 8)
+    assert model.weight.item() == pytest.approx(2, abs=0.05)
+
+
+def test_paths_and_numpy_values_given_from_python_leave_a_loadable_checkpoint(toy, run):
+    trainer = Trainer(max_epochs=1, **QUIET)
+    trainer.fit(toy.Line(rate=np.float64(0.001), width=np.int64(2)), datamodule=toy.other(Path("folder")))
+    trainer.save_checkpoint("python.ckpt")
+    assert load_model("python.ckpt", Task).weight.shape == (2,)
+    assert "root: folder" in (run("test", "--ckpt_path", "python.ckpt") / "config.yaml").read_text()
+
+
+def test_an_untrained_model_is_not_scored_from_python(toy):
+    with pytest.raises(UserError, match="untrained"):
+        Trainer(**QUIET).test(toy.Line(), datamodule=toy.ToyData())
+
+
+@pytest.mark.parametrize("option", ["model", "data"])
+def test_a_checkpoint_cannot_import_a_module(refused, trained, monkeypatch, option):
+    Path("stranger.py").write_text("")
+    monkeypatch.syspath_prepend(".")
+    path = edited(trained, lambda stored: stored["swarmcast"][option].update(class_path="stranger.Thing"))
+    assert f"--{option} stranger.Thing" in refused("test", "--ckpt_path", path)
+    assert "stranger" not in sys.modules
+
+
+def test_a_checkpoint_cannot_run_code(refused, trained):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (Path("touched"),)
+
+    path = edited(trained, lambda stored: stored.update(extra=Touch()))
+    assert "more than weights" in refused("test", "--ckpt_path", path)
+    assert not Path("touched").exists()
+
+
+def test_junk_truncated_and_foreign_checkpoints_are_named(refused, trained):
+    Path("junk.ckpt").write_text("hello")
+    Path("cut.ckpt").write_bytes(trained.read_bytes()[:500])
+    torch.save({"state_dict": {}}, "foreign.ckpt")
+    for name in ("junk.ckpt", "cut.ckpt", "foreign.ckpt"):
+        assert f"{name} is not a Swarmcast checkpoint" in refused("test", "--ckpt_path", name)
+
+
+@pytest.mark.parametrize("path", ["missing.ckpt", "best", "http://localhost/a.ckpt"])
+def test_only_local_files_are_loaded(refused, path):
+    assert "no checkpoint file" in refused("test", "--ckpt_path", path)
+
+
+def test_a_later_format_asks_for_an_upgrade(refused, trained):
+    path = edited(trained, lambda stored: stored["swarmcast"].update(format=99))
+    assert "Upgrade" in refused("test", "--ckpt_path", path)
+
+
+def test_settings_that_change_the_shape_are_refused(refused, trained):
+    assert "do not fit" in refused("test", "--ckpt_path", trained, "--model.width", 3)
