@@ -60,7 +60,7 @@ class DataModule(LightningDataModule, ABC):
         sampler: DistributedSampler = (DistributedSampler if shuffle else ExactShard)(
             dataset, processes, rank, shuffle=shuffle, seed=int(os.environ.get("PL_GLOBAL_SEED", 0))
         )
-        return DataLoader(dataset, batch_size, sampler=sampler, collate_fn=self.collate)
+        return DataLoader(dataset, batch_size=batch_size, sampler=sampler, collate_fn=self.collate)
 
     def train_dataloader(self) -> DataLoader:
         return self.loader(self.dataset("train"), shuffle=True)

@@ -80,12 +80,14 @@ class ResumeWithCurrentSettings(Callback):
             stored["param_groups"] = optimizer.state_dict()["param_groups"]
 
 
-class EpochSeed(Callback):
-    """Seed each epoch and process apart, so that a resumed run draws what an unbroken one would."""
+class BatchSeed(Callback):
+    """Seed each batch and process apart, so that a resumed run draws what an unbroken one would."""
 
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_train_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int) -> None:
         if (seed := os.environ.get("PL_GLOBAL_SEED")) is not None:
-            sequence = np.random.SeedSequence([int(seed), trainer.current_epoch, trainer.global_rank])
+            sequence = np.random.SeedSequence(
+                [int(seed), trainer.current_epoch, batch_idx, trainer.global_rank]
+            )
             torch.manual_seed(int(sequence.generate_state(1)[0]))
 
 
@@ -113,7 +115,7 @@ def fit_callbacks(folder: Path, monitor: str) -> list[Callback]:
     checkpoints = folder / "checkpoints"
     return [
         ResumeWithCurrentSettings(),
-        EpochSeed(),
+        BatchSeed(),
         ValidateAtLastStep(),
         StopOnDivergence(),
         BestCheckpoint(checkpoints, f"val/{monitor}"),

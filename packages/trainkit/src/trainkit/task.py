@@ -4,7 +4,9 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from lightning.pytorch import LightningModule
+from lightning_utilities import apply_to_collection
 from torchmetrics import Metric
 
 from trainkit import record
@@ -122,6 +124,8 @@ class Task(LightningModule, ABC):
             trained_on=self.trained_on,
         )
         checkpoint[record.KEY] = entry
+        for key in {"optimizer_states", "lr_schedulers"} & checkpoint.keys():  # a NumPy rate ends up in both
+            checkpoint[key] = apply_to_collection(checkpoint[key], np.generic, lambda value: value.item())
         checkpoint[self.CHECKPOINT_HYPER_PARAMS_KEY] = entry["model"]["init_args"]
         checkpoint[self.datamodule.CHECKPOINT_HYPER_PARAMS_KEY] = entry["data"]["init_args"]
 
