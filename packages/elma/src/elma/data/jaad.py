@@ -1,0 +1,95 @@
+"""JAAD: pedestrians filmed from a car (Rasouli, Kotseruba and Tsotsos, 2017)."""
+
+import math
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from elma.data.clips import ClipData
+from elma.schema import Protocol
+from trainkit.data import Split
+from trainkit.errors import UserError
+
+GROUPS = ("action", "cross", "look")
+CAR_ACTIONS = ("stopped", "moving_slow", "moving_fast", "accelerating", "decelerating")
+PROTOCOL = Protocol(
+    "camera", "px", rate_hz=10, frame_step=3, past_steps=10, future_steps=20, groups=GROUPS, cues=CAR_ACTIONS
+)
+REMEDY = "Restore the file from the JAAD repository."
+
+
+class jaad(ClipData):
+    """JAAD's pedestrians, with its default split.
+
+    Args:
+        root: A copy of the JAAD repository. The videos are not needed.
+        batch_size: Windows in a batch.
+    """
+
+    name = "jaad"
+    protocol = PROTOCOL
+    how_to_get = "Get its annotations with `git clone https://github.com/ykotseruba/JAAD data/jaad`."
+
+    def __init__(self, root: str = "data/jaad", batch_size: int = 48) -> None:
+        super().__init__()
+        self.save_hyperparameters()
+
+    def split_list(self, split: Split) -> Path:
+        return self.find(f"{split}.txt", ["split_ids/default"])
+
+    def files(self, clip: str) -> list[Path]:
+        return [
+            self.find(f"{clip}.xml", ["annotations"]),
+            self.find(f"{clip}_vehicle.xml", ["annotations_vehicle"]),
+        ]
+
+    def parse(self, files: list[Path]) -> pd.DataFrame:
+        table = read_boxes(files[0])
+        car = table["frame"].map(read_car(files[1]))
+        return table.assign(**{action: car == action for action in CAR_ACTIONS})
+
+
+def read_boxes(path: Path) -> pd.DataFrame:
+    """Read every third frame of a CVAT file. `ped` tracks have no actions; `people` are groups and left out."""
+    rows = []
+    for number, track in enumerate(_root(path, "annotations").iter("track")):
+        if track.get("label", "").strip().lower() not in ("pedestrian", "ped"):
+            continue
+        for box in track.iter("box"):
+            frame = int(_number(path, box, "frame"))
+            if frame % PROTOCOL.frame_step or box.get("outside") == "1":
+                continue
+            left, top, right, bottom = (_number(path, box, name) for name in ("xtl", "ytl", "xbr", "ybr"))
+            said = {item.get("name"): (item.text or "").strip().lower() for item in box.iter("attribute")}
+            shape = ((left + right) / 2, (top + bottom) / 2, abs(right - left), abs(bottom - top))
+            actions = (said.get(group, "") for group in GROUPS)
+            rows.append((frame, said.get("id") or str(number), *shape, *actions))
+    return pd.DataFrame(rows, columns=["frame", "agent", "x", "y", "width", "height", *GROUPS])
+
+
+def read_car(path: Path) -> dict[int, str]:
+    """Read what the camera's car does in each frame."""
+    frames = _root(path, "vehicle_info").iter("frame")
+    return {int(_number(path, frame, "id")): frame.get("action", "").strip().lower() for frame in frames}
+
+
+def _root(path: Path, tag: str) -> ElementTree.Element:
+    try:
+        root = ElementTree.parse(path).getroot()
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise UserError(f"{path} is not valid XML ({error}). {REMEDY}") from None
+    if root.tag != tag:
+        raise UserError(f"{path} starts with <{root.tag}> where JAAD has <{tag}>. {REMEDY}")
+    return root
+
+
+def _number(path: Path, element: ElementTree.Element, name: str) -> float:
+    text = element.get(name, "")
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise UserError(f"{path} has a <{element.tag}> whose {name} is {text!r}, not a number. {REMEDY}")
+    return value

@@ -1,0 +1,67 @@
+"""What a model has to know about its data. Checkpoints store it as plain values."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How a data set is measured and cut into windows. A model fits only data with its own protocol.
+
+    Attributes:
+        view: `camera` for boxes in an image, where place and direction matter. `ground` for points seen
+            from above, where they do not.
+        unit: Unit of the positions.
+        rate_hz: Steps a second.
+        frame_step: Frame numbers a step.
+        past_steps: Observed steps of a window.
+        future_steps: Forecast steps of a window.
+        groups: Names of the groups of actions. An agent does one action of each group at a time.
+        cues: Names of the extra inputs.
+    """
+
+    view: Literal["camera", "ground"]
+    unit: str
+    rate_hz: float
+    frame_step: int
+    past_steps: int
+    future_steps: int
+    groups: tuple[str, ...]
+    cues: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        place = "box centres" if self.view == "camera" else "positions"
+        return f"{self.past_steps} + {self.future_steps} steps at {self.rate_hz:g} Hz, {place} in {self.unit}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A protocol with the vocabulary and the scales of the training split.
+
+    Attributes:
+        protocol: The data set's protocol.
+        classes: (group, action) for each entry of an action vector.
+        step_length: Mean distance that an agent covers in a step.
+        centre: Mean position.
+        spread: Standard deviation of the positions about it.
+    """
+
+    protocol: Protocol
+    classes: tuple[tuple[str, str], ...]
+    step_length: float
+    centre: tuple[float, float]
+    spread: float
+
+    @classmethod
+    def from_dict(cls, facts: dict[str, Any]) -> "Schema":
+        """Undo `dataclasses.asdict`, after a checkpoint has turned the tuples into lists."""
+        protocol = Protocol(**{name: _tuples(value) for name, value in facts["protocol"].items()})
+        return cls(**{name: _tuples(value) for name, value in facts.items()} | {"protocol": protocol})
+
+    def members(self, group: str) -> dict[str, int]:
+        """Return the actions of a group, each with its index in an action vector."""
+        return {action: index for index, (owner, action) in enumerate(self.classes) if owner == group}
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
