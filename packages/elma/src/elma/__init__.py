@@ -1,1 +1,5 @@
 """Energy-based forecasts of the paths and actions of many agents."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .batch import Batch as Batch
+from .batch import Forecast as Forecast
+from .batch import Tracks as Tracks
+from .data.crowd import crowd as crowd
+from .data.jaad import jaad as jaad
+from .data.module import SceneData as SceneData
+from .data.titan import titan as titan
+from .model import Elma as Elma
+from .task import ForecastTask as ForecastTask

@@ -1,0 +1,32 @@
+"""Random changes of training windows that leave them plausible."""
+
+from dataclasses import replace
+
+import torch
+
+from elma.batch import Batch, Tracks
+from elma.schema import Schema
+
+# Standard deviations: of the log of a camera's zoom, and of its shift as a share of the positions' spread.
+ZOOM = 0.25
+SHIFT = 0.1
+
+
+def augment(batch: Batch, schema: Schema) -> Batch:
+    """Mirror half of the windows. In a camera view, also zoom and shift each one.
+
+    A mirror image gets its own key, so that a stored chain never continues in the other image.
+    """
+    window, centre = batch.past.window, batch.past.positions.new_tensor(schema.centre)
+    noise = torch.randn(int(window[-1]) + 1, 1, 4, device=window.device)[window]
+    mirrored = noise[..., :1] < 0
+    noise = noise * (schema.protocol.view == "camera")
+    zoom, shift = (ZOOM * noise[..., 1:2]).exp(), SHIFT * schema.spread * noise[..., 2:]
+    scale = torch.cat([torch.where(mirrored, -zoom, zoom), zoom], dim=-1)
+
+    def change(tracks: Tracks) -> Tracks:
+        positions = ((tracks.positions - centre) * scale + centre + shift) * tracks.present[..., None]
+        return replace(tracks, positions=positions, sizes=tracks.sizes * zoom)
+
+    key = 2 * batch.key + mirrored.flatten()
+    return replace(batch, past=change(batch.past), future=change(batch.future), key=key)

@@ -1,0 +1,112 @@
+"""Pictures of forecasts, in the manner of the paper's Figs. 4 and 5."""
+
+import textwrap
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from elma.batch import Batch, Forecast
+from elma.schema import Schema
+from elma.table import name_actions
+
+ROWS, COLUMNS = 2, 3
+
+
+@dataclass
+class Example:
+    """One agent's window.
+
+    Attributes:
+        title: Which scene, frame and agent it shows.
+        past: (T, 2) observed path.
+        truth: (T, 2) true future.
+        samples: (S, T, 2) forecast futures.
+        nearest: The sample with the least mean error.
+        others: The observed paths of the other agents.
+        caption: The actions at the last step, true and forecast.
+    """
+
+    title: str
+    past: np.ndarray
+    truth: np.ndarray
+    samples: np.ndarray
+    nearest: int
+    others: list[np.ndarray]
+    caption: str
+
+
+class Gallery:
+    """Examples from evenly spaced batches of an evaluation, taken without regard to how good they are."""
+
+    def __init__(self, schema: Schema, batches: int) -> None:
+        self.schema = schema
+        self.examples: list[Example] = []
+        self._wanted = {batches * panel // (ROWS * COLUMNS) for panel in range(ROWS * COLUMNS)}
+
+    def offer(self, batch: Batch, forecast: Forecast, batch_index: int) -> None:
+        """From a wanted batch, keep the first scored agent among those with the most labels."""
+        if batch_index not in self._wanted:
+            return
+        past, future = batch.past, batch.future
+        agent = int((batch.scored * (1 + past.labelled[:, -1].sum(1))).argmax())
+        samples = forecast.positions[agent]
+        nearest = int((samples - future.positions[agent]).norm(dim=-1).mean(1).argmin())
+        neighbours = (past.window == past.window[agent]).nonzero().flatten().tolist()
+        ends = {"true": future.actions[agent, -1], "nearest": forecast.actions[agent, nearest, -1]}
+        lines = [self._describe(name, end, future.labelled[agent, -1]) for name, end in ends.items()]
+        self.examples.append(
+            Example(
+                title=f"{batch.scene[agent]}, frame {batch.frame[agent]}, agent {batch.agent[agent]}",
+                past=_array(past.positions[agent]),
+                truth=_array(future.positions[agent]),
+                samples=_array(samples),
+                nearest=nearest,
+                others=[_array(past.positions[i, past.present[i]]) for i in neighbours if i != agent],
+                caption="\n".join(filter(None, lines)),
+            )
+        )
+
+    def draw(self, model: str) -> Figure:
+        """Draw the examples, one to a panel."""
+        figure = Figure(figsize=(13, 8.5), layout="constrained")
+        for panel, example in enumerate(self.examples, start=1):
+            columns = min(COLUMNS, len(self.examples))
+            self._draw_example(figure.add_subplot(-(-len(self.examples) // columns), columns, panel), example)
+        figure.suptitle(f"{model}: {self.schema.protocol}")
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+        return figure
+
+    def _describe(self, name: str, actions: Tensor, labelled: Tensor) -> str:
+        names = [str(action) for action in name_actions(actions, labelled, self.schema).values()]
+        text = ", ".join(action for action in names if action not in ("", "none of the above"))
+        return text and textwrap.shorten(f"{name} last action: {text}", 70, placeholder=" …")
+
+    def _draw_example(self, axes: Axes, example: Example) -> None:
+        def onward(path: np.ndarray) -> np.ndarray:
+            return np.concatenate([example.past[-1:], path]).T
+
+        for number, path in enumerate(example.samples):
+            axes.plot(*onward(path), color="tab:blue", alpha=0.3, lw=1, label=None if number else "samples")
+        axes.plot(*onward(example.samples[example.nearest]), color="tab:blue", lw=2.5, label="nearest sample")
+        axes.plot(*onward(example.truth), ".--", color="tab:red", label="truth")
+        axes.plot(*example.past.T, "o-", color="black", markevery=[-1], lw=2, label="observed")
+        # A square view of this agent alone: distant neighbours must not shrink it.
+        box = axes.dataLim.frozen()
+        (x, y), reach = box.get_points().mean(0), 0.55 * max(*box.size, self.schema.step_length)
+        axes.plot([], [], "o-", color="0.7", label="others, observed")
+        for path in example.others:
+            axes.plot(*path.T, "o-", color="0.7", markevery=[-1], zorder=1)
+        axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
+        if self.schema.protocol.view == "camera":
+            axes.invert_yaxis()
+        # Names come from the user's files, and matplotlib would read $…$ in them as mathematics.
+        axes.set_title(example.title, fontsize=10, parse_math=False)
+        axes.set_xlabel(example.caption, fontsize=9, parse_math=False)
+        axes.set_ylabel(self.schema.protocol.unit)
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.float().cpu().numpy()
