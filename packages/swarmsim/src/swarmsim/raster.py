@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from swarmsim.jit import kernel
+from swarmsim.jit import inline, kernel
 
 
-@kernel
+@inline
 def _add_edge(cover: np.ndarray, x0: float, y0: float, x1: float, y1: float) -> None:
     """Add the signed area to the right of an edge, as differences along each row of pixels."""
     if y0 == y1:
@@ -29,7 +29,6 @@ def _add_edge(cover: np.ndarray, x0: float, y0: float, x1: float, y1: float) -> 
             cover[row, column + 1] += height * middle
 
 
-@kernel
 def draw(
     frames: np.ndarray,
     positions: np.ndarray,
@@ -50,13 +49,37 @@ def draw(
         wrap: Whether what leaves one side of the picture enters the other.
         brightness: The grey level of a fully covered pixel.
     """
+    reach = float(np.linalg.norm(outline, axis=1).max()) * max(scale)
+    cover = np.zeros((int(2 * reach) + 5,) * 2)
+    _draw(
+        frames,
+        positions,
+        velocities,
+        outline,
+        scale,
+        wrap,
+        brightness,
+        reach,
+        cover,
+        np.empty(outline.T.shape),
+    )
+
+
+@kernel
+def _draw(
+    frames: np.ndarray,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    outline: np.ndarray,
+    scale: tuple[float, float],
+    wrap: bool,
+    brightness: float,
+    reach: float,
+    cover: np.ndarray,
+    placed: np.ndarray,
+) -> None:
     _, height, width = frames.shape
-    corners = len(outline)
-    reach = 0.0
-    for k in range(corners):
-        reach = max(reach, math.hypot(outline[k, 0], outline[k, 1]) * max(scale))
-    cover = np.zeros((int(2 * reach) + 4, int(2 * reach) + 4))
-    xs, ys = np.empty(corners), np.empty(corners)
+    corners, xs, ys = len(outline), placed[0], placed[1]
     for tick in range(len(frames)):
         for i in range(positions.shape[1]):
             x, y = positions[tick, i, 0] * scale[0], positions[tick, i, 1] * scale[1]

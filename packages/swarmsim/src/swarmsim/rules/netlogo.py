@@ -2,19 +2,30 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from swarmsim.jit import kernel
-
-# Unit vectors are summed as whole multiples of 1 / _GRAIN. Such sums are exact, so a run does not
-# depend on the order in which the search happens to list the flockmates.
-_GRAIN = 2.0**36
+from swarmsim.jit import inline, kernel
+from swarmsim.motion import move
+from swarmsim.neighbours import Grid, fill, find_spans, offset_to, read, slots, write
+from swarmsim.rule import Rule
+from swarmsim.turns import queue_at_random
+from swarmsim.vectors import ALONG_X, GRAIN, ZERO, Vector, dot, plus, rotated, scaled, tally, unit
 
 
 @dataclass(frozen=True)
-class NetLogo:
-    """Agents of constant speed that turn by limited angles, one after another in random order."""
+class NetLogo(Rule):
+    """Agents of constant speed that turn by limited angles, one after another in a fresh random order.
+
+    Attributes:
+        max_align_turn: Degrees a tick toward the flockmates' mean heading: the interaction strength.
+        max_cohere_turn: Degrees a tick toward the mean direction in which the flockmates lie.
+        max_separate_turn: Degrees a tick away from the heading of a flockmate that is too close.
+        vision: The distance within which others are flockmates.
+        minimum_separation: With a flockmate closer than this, an agent only separates.
+        speed: The distance travelled in a tick.
+    """
 
     max_align_turn: float = 3.0
     max_cohere_turn: float = 3.0
@@ -23,93 +34,74 @@ class NetLogo:
     minimum_separation: float = 0.5
     speed: float = 1.0
 
+    default_world = 71.0
+
+    @property
+    def reach(self) -> float:
+        return self.vision
+
     def advance(
-        self, positions: np.ndarray, velocities: np.ndarray, world: np.ndarray, rng: np.random.Generator
+        self, grid: Grid, positions: np.ndarray, velocities: np.ndarray, rng: np.random.Generator
     ) -> None:
-        """Fill every tick after the first."""
-        turns = (self.max_align_turn, self.max_cohere_turn, self.max_separate_turn)
-        limits = [(math.cos(math.radians(turn)), math.sin(math.radians(turn))) for turn in turns]
-        _advance(positions, velocities, world, rng, self.vision, self.minimum_separation, self.speed, *limits)
+        _advance(grid, positions, velocities, self.record, rng.random(positions[1:].shape[:2]))
 
 
-@kernel
-def _turn_toward(
-    hx: float, hy: float, tx: float, ty: float, limit: tuple[float, float]
-) -> tuple[float, float]:
+@inline
+def _limit(degrees: float) -> tuple[float, float]:
+    angle = math.radians(min(degrees, 180.0))
+    return math.cos(angle), math.sin(angle)
+
+
+@inline
+def _turn_toward(heading: Vector, target: Vector, limit: tuple[float, float]) -> Vector:
     """Turn a unit heading toward a direction, by at most the angle whose cosine and sine are given."""
-    length = math.sqrt(tx * tx + ty * ty)
-    if length == 0.0:
-        return hx, hy
     cos, sin = limit
-    if hx * tx + hy * ty >= cos * length:
-        return tx / length, ty / length
-    if hx * ty - hy * tx < 0.0:
-        sin = -sin
-    return hx * cos - hy * sin, hx * sin + hy * cos
+    if dot(heading, target) >= cos * math.sqrt(dot(target, target)):
+        return unit(target, heading)
+    return rotated(heading, cos, -sin if heading[0] * target[1] - heading[1] * target[0] < 0.0 else sin)
+
+
+@inline
+def _nearest(grid: Grid, i: int, radius: float) -> int:
+    """Return the slot of the nearest agent, known to be within the radius; ties go to the lowest number."""
+    nearest, least = i, np.inf
+    for span in range(find_spans(grid, i, radius)):
+        for j in range(grid.spans[span, 0], grid.spans[span, 1]):
+            _, squared = offset_to(grid, span, i, j)
+            if squared < least or (squared == least and grid.agent[j] < grid.agent[nearest]):
+                nearest, least = j, squared
+    return nearest
 
 
 @kernel
-def _advance(
-    positions: np.ndarray,
-    velocities: np.ndarray,
-    world: np.ndarray,
-    rng: np.random.Generator,
-    vision: float,
-    minimum_separation: float,
-    speed: float,
-    align: tuple[float, float],
-    cohere: tuple[float, float],
-    separate: tuple[float, float],
-) -> None:
-    agents = positions.shape[1]
-    heading = np.empty((agents, 2))
-    order = np.empty(agents, np.int64)
-    offsets = np.empty((3, agents))
-    width, height = world[0], world[1]
+def _advance(grid: Grid, positions: np.ndarray, velocities: np.ndarray, rule: Any, draws: np.ndarray) -> None:
+    align, cohere = _limit(rule.max_align_turn), _limit(rule.max_cohere_turn)
+    separate = _limit(rule.max_separate_turn)
+    vision, too_close = rule.vision**2, rule.minimum_separation**2
+    headings = grid.velocities
     for tick in range(1, len(positions)):
-        x, y = positions[tick - 1, :, 0].copy(), positions[tick - 1, :, 1].copy()
-        for i in range(agents):
-            vx, vy = velocities[tick - 1, i, 0], velocities[tick - 1, i, 1]
-            length = math.sqrt(vx * vx + vy * vy)
-            heading[i, 0], heading[i, 1] = vx / length, vy / length
-            place = int(rng.random() * (i + 1))
-            order[i] = order[place]
-            order[place] = i
-        for i in order:
-            xi, yi = x[i], y[i]
-            for j in range(agents):
-                dx, dy = x[j] - xi, y[j] - yi
-                dx -= width * np.rint(dx * (1 / width))
-                dy -= height * np.rint(dy * (1 / height))
-                offsets[0, j], offsets[1, j], offsets[2, j] = dx, dy, dx * dx + dy * dy
-            nearest, least = -1, np.inf
-            ax = ay = cx = cy = 0.0
-            for j in range(agents):
-                squared = offsets[2, j]
-                if squared > vision * vision or j == i:
-                    continue
-                if squared < least:
-                    nearest, least = j, squared
-                ax += np.rint(heading[j, 0] * _GRAIN)
-                ay += np.rint(heading[j, 1] * _GRAIN)
-                if squared > 0.0:
-                    scale = _GRAIN / math.sqrt(squared)
-                    cx += np.rint(offsets[0, j] * scale)
-                    cy += np.rint(offsets[1, j] * scale)
-            hx, hy = heading[i, 0], heading[i, 1]
-            if least < minimum_separation * minimum_separation:
+        fill(grid, positions[tick - 1], velocities[tick - 1])
+        for slot in range(len(grid.slot)):
+            write(grid, headings[:, slot], unit(read(grid, headings, slot), ALONG_X))
+        queue_at_random(grid, draws[tick - 1])
+        for i in grid.turns:
+            alignment = cohesion = ZERO
+            crowding = 0
+            for span in range(find_spans(grid, i, rule.vision)):
+                for j in slots(grid, span):
+                    offset, squared = offset_to(grid, span, i, j)
+                    seen, apart = squared <= vision, squared > 0.0
+                    crowding += seen & (squared < too_close)
+                    alignment = tally(alignment, read(grid, headings, j), GRAIN, seen)
+                    cohesion = tally(cohesion, offset, GRAIN / math.sqrt(squared) if apart else 0.0, seen)
+            heading = read(grid, headings, i)
+            if crowding:
                 # Own heading plus (own − its) is its heading mirrored in our own.
-                ox, oy = heading[nearest, 0], heading[nearest, 1]
-                twice = 2.0 * (hx * ox + hy * oy)
-                hx, hy = _turn_toward(hx, hy, twice * hx - ox, twice * hy - oy, separate)
+                other = read(grid, headings, _nearest(grid, i, rule.minimum_separation))
+                mirrored = plus(scaled(heading, 2.0 * dot(heading, other)), other, -1.0)
+                heading = _turn_toward(heading, mirrored, separate)
             else:
-                hx, hy = _turn_toward(hx, hy, ax, ay, align)
-                hx, hy = _turn_toward(hx, hy, cx, cy, cohere)
-            heading[i, 0], heading[i, 1] = hx, hy
-        for i in range(agents):
-            for axis in range(2):
-                step = heading[i, axis] * speed
-                moved = positions[tick - 1, i, axis] + step
-                moved -= world[axis] * np.floor(moved / world[axis])
-                velocities[tick, i, axis] = step
-                positions[tick, i, axis] = moved if 0.0 <= moved < world[axis] else 0.0
+                heading = _turn_toward(_turn_toward(heading, alignment, align), cohesion, cohere)
+            write(grid, headings[:, i], heading)
+            write(grid, grid.steered[i], scaled(heading, rule.speed))
+        move(grid, positions, velocities, tick, bounce=True)

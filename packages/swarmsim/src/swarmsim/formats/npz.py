@@ -1,0 +1,54 @@
+"""A whole run, exactly, as a NumPy archive."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from swarmsim.limits import SMALLEST, number, require_memory, whole
+from swarmsim.rule import rule_named
+from swarmsim.run import Run
+
+VERSION = 1
+
+
+def write_npz(path: Path, run: Run) -> None:
+    """Write the two arrays, and everything else as JSON text, so that reading needs no pickle."""
+    about = {
+        "version": VERSION,
+        "world": run.world,
+        "wrap": run.wrap,
+        "rules": [(tick, type(rule).__name__, rule.parameters) for tick, rule in run.rules],
+        "first_tick": run.first_tick,
+        "agent_length": run.agent_length,
+        "origin": run.origin,
+    }
+    np.savez(path, positions=run.positions, velocities=run.velocities, swarmsim=json.dumps(about))
+
+
+def read_npz(path: Path) -> Run:
+    """Read what `write_npz` wrote."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        require_memory(size, str(path), "use a machine with more")
+        with np.load(path, allow_pickle=False) as arrays:
+            about = json.loads(arrays["swarmsim"].item())
+            if about["version"] != VERSION:
+                raise ValueError(f"it has format version {about['version']}, not {VERSION}; upgrade swarmsim")
+            return Run(
+                arrays["positions"],
+                arrays["velocities"],
+                about["world"],
+                bool(about["wrap"]),
+                tuple((whole("tick", tick), rule_named(*rule)) for tick, *rule in about["rules"]),
+                whole("first_tick", about["first_tick"]),
+                number("agent_length", about["agent_length"], SMALLEST),
+                about["origin"] and tuple(map(float, about["origin"])),
+            )
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, NotImplementedError) as error:
+        raise ValueError(
+            "it is damaged or was not saved by swarmsim; bare positions belong in a .npy or .csv file"
+        ) from error
