@@ -1,0 +1,1 @@
+"""Event streams, the swarm benchmark and its data module."""

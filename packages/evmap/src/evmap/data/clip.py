@@ -1,0 +1,72 @@
+"""One labelled sequence of events, and its file in the cache."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from evmap.data.stream import Stream
+from evmap.scale import Scale
+from trainkit.files import atomic_path
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The truth about a clip; NaN where it is unknown or has no meaning. No model input may depend on it.
+
+    Attributes:
+        duration_ms: The clip's length.
+        strength: The interaction strength, in degrees a tick.
+        convergence_ms: T_c. It is zero or less for a clip that starts after it.
+        polarization: Values evenly spaced from the clip's start to its end, or one for all of it.
+        interacting: Likewise, 1 while the agents interact and 0 while they do not.
+        discarded_runs: How many simulations were replaced, for want of a T_c, before this one.
+    """
+
+    duration_ms: float
+    strength: float = math.nan
+    convergence_ms: float = math.nan
+    polarization: np.ndarray | float = math.nan
+    interacting: np.ndarray | float = math.nan
+    discarded_runs: int = 0
+
+    def at(self, name: str, t_ms: np.ndarray) -> np.ndarray:
+        """Return a label at the given times."""
+        values = np.atleast_1d(getattr(self, name))
+        nearest = np.rint(t_ms / self.duration_ms * (len(values) - 1)).astype(int)
+        return values[nearest.clip(0, len(values) - 1)].astype(np.float32)
+
+    @property
+    def scored_ms(self) -> int:
+        """The milliseconds that EOT covers: up to T_c, or the whole clip where T_c is unknown."""
+        return max(0, math.ceil(np.fmin(self.convergence_ms, self.duration_ms)))
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Events, their scale and the truth about them."""
+
+    stream: Stream
+    scale: Scale
+    labels: Labels
+
+    def save(self, path: Path) -> None:
+        """Write the clip atomically as an .npz file."""
+        with atomic_path(path, overwrite=True) as partial:
+            np.savez(partial, scale=json.dumps(asdict(self.scale)), **vars(self.stream), **vars(self.labels))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read what `save` wrote."""
+        with np.load(path) as file:
+            stream = Stream(**{name: file[name][()] for name in Stream.__dataclass_fields__})
+            return cls(stream, Scale(**json.loads(str(file["scale"]))), load_labels(path))
+
+
+def load_labels(path: Path) -> Labels:
+    """Read a saved clip's labels without its events."""
+    with np.load(path) as file:
+        return Labels(**{name: file[name][()] for name in Labels.__dataclass_fields__})

@@ -1,0 +1,32 @@
+"""The benchmark's camera: a run becomes 128×128 frames at 1,000 a second, and those become events."""
+
+import numpy as np
+
+import eventsynth
+import swarmsim
+from evmap.data.stream import Stream
+from evmap.scale import AGENT_LENGTH, Scale
+
+SIDE = 128
+SENSOR = eventsynth.Sensor(timing="v2e")
+
+
+def benchmark_scale(world: float, speed: float = 1.0) -> Scale:
+    """Return the scale at which the benchmark sees a world."""
+    return Scale(AGENT_LENGTH * SIDE / world, 1 / speed)
+
+
+def film(run: swarmsim.Run, seed: int) -> eventsynth.Events:
+    """Return a run's events."""
+    return eventsynth.convert(swarmsim.render(run, size=SIDE), fps=1000, sensor=SENSOR, seed=seed)
+
+
+def with_noise(events: eventsynth.Events, share: float, seed: int) -> Stream:
+    """Add uniformly random events numbering `share` of those there are."""
+    return Stream.of(eventsynth.add_noise(events, fraction=share, seed=seed) if share else events)
+
+
+def fingerprint() -> int:
+    """Return a number that changes when the simulator or the sensor does, so that no cache outlives them."""
+    events = film(swarmsim.simulate(swarmsim.NetLogo(), steps=20), 0)
+    return int(np.sum(events.t * (events.x + 1)))

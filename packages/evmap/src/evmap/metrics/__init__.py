@@ -1,0 +1,1 @@
+"""Error over time, interval coverage and change detection."""

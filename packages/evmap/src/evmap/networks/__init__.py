@@ -1,0 +1,1 @@
+"""The encoders and the dual-memory core, as plain torch modules."""

@@ -1,0 +1,155 @@
+"""Swarm prediction: the loss, metrics and baselines that every model of it shares."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from evmap.data.batch import Batch, Example
+from evmap.data.clip import Clip
+from evmap.data.module import SwarmData
+from evmap.data.stream import Stream
+from evmap.metrics.scorecard import EOT_COLUMNS, Scorecard
+from evmap.networks.encoder import Observation
+from evmap.networks.evmap import Output
+from evmap.scale import Scale
+from evmap.targets import Target, Targets
+from evmap.trivial import fit_trivial
+from trainkit.errors import UserError
+from trainkit.task import Scores, Task
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CONSTANT, TIME_ONLY = "best constant", "time only"
+
+# The label that each target is learned from.
+LABELS = {"convergence": "convergence_ms", "converged": "convergence_ms", "familiar": "strength"}
+
+
+class SwarmTask(Task):
+    """Predict a swarm's collective dynamics, chunk by chunk, from earlier events only.
+
+    A subclass brings `make_network`, `observe`, `history_ticks` and an optimiser.
+
+    Args:
+        targets: What to predict. By default, whatever the training data has labels for.
+        intervals: Whether strength and convergence time get 90% intervals.
+        chunk_ticks: The ticks between predictions.
+        relative_loss: Train on |ŷ / y − 1|, as EOT scores, rather than the paper's |ŷ − y|.
+    """
+
+    monitor = "error"
+    title: str
+
+    def __init__(
+        self,
+        targets: list[Target] | None = None,
+        intervals: bool = True,
+        chunk_ticks: int = 4,
+        relative_loss: bool = True,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters()
+        if chunk_ticks < 1:
+            raise UserError(f"model.chunk_ticks is {chunk_ticks}. It must be at least 1.")
+        self.chunk_ticks = chunk_ticks
+        self._details: dict[str, Any] = {}
+        self._change: pd.DataFrame | None = None
+
+    @abstractmethod
+    def make_network(self, outputs: int) -> nn.Module:
+        """Return a network with the signature of `EvMapNetwork.forward`."""
+
+    @abstractmethod
+    def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
+        """Turn the chunks that end at these ticks into the network's input."""
+
+    @property
+    @abstractmethod
+    def history_ticks(self) -> int:
+        """How far before a chunk's end `observe` looks."""
+
+    def describe(self, datamodule: SwarmData) -> dict[str, Any]:
+        trivial = fit_trivial(datamodule.reference_labels())
+        usual = ("strength", "convergence", "polarization", "interacting")
+        labelled = [name for name in usual if LABELS.get(name, name) in trivial]
+        targets = self.hparams["targets"] or labelled
+        if missing := [name for name in targets if LABELS.get(name, name) not in trivial]:
+            raise UserError(f"This data has no labels for {missing[0]}. Set model.targets to some of {labelled}.")
+        return {"targets": targets, "trivial": trivial, "scale": vars(datamodule.usual_scale())}
+
+    def build(self, facts: dict[str, Any]) -> None:
+        typical_strength = facts["trivial"].get("strength", {}).get("constant", 1.0)
+        self.targets = Targets(facts["targets"], self.hparams["intervals"], typical_strength)
+        self.network = self.make_network(len(self.targets.channels))
+        self.cards = {name: Scorecard(facts["trivial"]) for name in (self.title, CONSTANT, TIME_ONLY)}
+        self.registered_cards = nn.ModuleList(self.cards.values())
+
+    def example(self, name: str, clip: Clip) -> Example:
+        """Observe every whole chunk of a clip."""
+        chunks = max(1, int(clip.labels.duration_ms / clip.scale.tick_ms / self.chunk_ticks))
+        ends = np.arange(1, chunks + 1) * self.chunk_ticks
+        return Example(name, self.observe(clip.stream, clip.scale, ends), ends, clip.scale.tick_ms, clip.labels)
+
+    def forward(self, batch: Batch) -> Output:
+        return self.network(batch.features, batch.counts, batch.ends)
+
+    def training_step(self, batch: Batch) -> Tensor:
+        raw, measured, _ = self(batch)
+        losses = self.targets.losses(raw, measured, batch, self.hparams["relative_loss"])
+        loss = torch.stack(list(losses.values())).sum()
+        self.log_dict({f"train/{name}": value for name, value in losses.items()}, batch_size=len(batch.examples))
+        self.log("train/loss", loss, prog_bar=True, batch_size=len(batch.examples))
+        return loss
+
+    def timelines(self, batch: Batch) -> Iterator[tuple[Example, Tensor, dict[str, Tensor]]]:
+        """Yield each example with the times of its rows and their estimates."""
+        raw, measured, _ = self(batch)
+        t_ms = batch.ends * batch.tick_ms
+        estimates = self.targets(raw, measured, t_ms, batch.tick_ms)
+        for row, example in enumerate(batch.examples):
+            rows = len(example.ends)
+            yield example, t_ms[row, :rows], {name: values[row, :rows] for name, values in estimates.items()}
+
+    def validation_step(self, batch: Batch) -> None:
+        trivial = self.facts["trivial"]
+        knots = torch.tensor(trivial["t_ms"], device=self.device)
+        predicted = [LABELS.get(name, name) for name in self.targets.names if name not in ("converged", "familiar")]
+        by_time = {name: knots.new_tensor(trivial[name]["by_time"]) for name in predicted}
+        for example, t_ms, timeline in self.timelines(batch):
+            self.cards[self.title].update(t_ms, timeline, example.labels)
+            self.cards[TIME_ONLY].update(knots, by_time, example.labels)
+            self.cards[CONSTANT].update(knots[:0], dict.fromkeys(predicted, knots[:0]), example.labels)
+            if self._change is None and "interacting" in timeline and np.ptp(example.labels.interacting) > 0:
+                truth = example.labels.at("interacting", example.t_ms)
+                self._change = _table(t_ms, timeline).assign(truth=truth)
+
+    def test_step(self, batch: Batch) -> None:
+        self.validation_step(batch)
+
+    def predict_step(self, batch: Batch) -> pd.DataFrame:
+        tables = {example.name: _table(t_ms, timeline) for example, t_ms, timeline in self.timelines(batch)}
+        return pd.concat(tables, names=["sequence"]).reset_index("sequence")
+
+    def scores(self) -> Scores:
+        self._details = {name: card.details() for name, card in self.cards.items()}
+        if self.trainer.state.fn == "fit":
+            for index, task in enumerate(self.targets.ranged):
+                self.targets.widening[index] *= self._details[self.title]["coverage"][task]["widening"]
+        return {name: card.scores() for name, card in self.cards.items()}
+
+    def figure(self) -> "Figure | None":
+        from evmap.figures import score_figure
+
+        tasks = [task for task in EOT_COLUMNS if f"{task} EOT" in self.latest_scores[self.title]]
+        curves = {task: {name: found["eot"][task] for name, found in self._details.items()} for task in tasks}
+        return score_figure(curves, self.facts["trivial"]["levels"], self._change)
+
+
+def _table(t_ms: Tensor, timeline: dict[str, Tensor]) -> pd.DataFrame:
+    return pd.DataFrame({name: values.cpu().numpy() for name, values in ({"t_ms": t_ms} | timeline).items()})
