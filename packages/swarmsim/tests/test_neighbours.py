@@ -53,9 +53,10 @@ def test_agents_on_cell_edges_and_exactly_a_radius_apart_are_neighbours(offsets,
 
 
 @pytest.mark.parametrize("rule", swarmsim.RULES.values())
-@pytest.mark.parametrize("tuning", [{"_STRIP_CANDIDATES": 10**9}, {"CROWD": 0}])
+@pytest.mark.parametrize("tuning", [{"_STRIP_CANDIDATES": 10**9}, {"_CROWD": 0, "_BAND": 16}])
 def test_the_layout_of_the_grid_changes_no_bit_of_a_run(monkeypatch, rule, tuning):
     setting = {"agents": 800, "steps": 20, "world": 12 * rule().reach}
     expected = swarmsim.simulate(rule(), **setting)
-    monkeypatch.setattr(neighbours, *tuning.copy().popitem())
+    for name, value in tuning.items():
+        monkeypatch.setattr(neighbours, name, value)
     np.testing.assert_array_equal(swarmsim.simulate(rule(), **setting).positions, expected.positions)

@@ -22,8 +22,8 @@ from swarmsim.vectors import Vector
 _LANES = 8
 # Up to this many candidates, one long span is quicker than several short ones.
 _STRIP_CANDIDATES = 48
-# From this many agents on, the grid is larger than the processor's caches.
-CROWD = 200_000
+# From this many agents on, the grid is larger than the processor's caches, and a band of it fits them.
+_CROWD, _BAND = 200_000, 2**13
 
 
 class Grid(NamedTuple):
@@ -33,7 +33,6 @@ class Grid(NamedTuple):
     wrap: bool
     reach: float  # the largest search radius, margin included
     margin: float  # added to a radius, so that rounding loses no cell
-    crowded: bool
     cells: tuple[int, int, int]  # per axis; x runs fastest
     starts: np.ndarray  # the first slot of each cell
     slot: np.ndarray  # by agent
@@ -42,7 +41,11 @@ class Grid(NamedTuple):
     velocities: np.ndarray  # (dims, slots)
     spans: np.ndarray  # (start, stop) rows, from the last call of `find_spans`
     turns: np.ndarray  # the slots in the order in which they steer
-    scratch: np.ndarray  # (2, slots), for working out that order
+    band: int  # this and the next four serve `turns`, which takes a crowd one band of slots at a time
+    band_starts: np.ndarray
+    blocks: tuple[int, int, int]  # per axis, each at least `reach` long
+    latest_band: np.ndarray  # by corner of a block
+    scratch: np.ndarray  # (2 + dims, agents)
     steered: np.ndarray  # (slots, dims), the new velocities, which a rule writes
 
 
@@ -50,20 +53,21 @@ def make_grid(agents: int, world: tuple[float, ...], wrap: bool, radius: float) 
     """Return an empty grid that suits the density and the radius."""
     margin = 1e-9 * max(world)
     reach = min(radius, math.hypot(*world)) + margin
+    most = int(agents ** (1 / len(world)))  # more divisions of an axis would stay empty
     across = [1, 1]
     if agents * min(1.0, 2 * reach / world[0]) > _STRIP_CANDIDATES:
-        # Rows as wide as the search's diameter, but never more rows than the agents can fill.
-        most = int(agents ** (1 / len(world)))
+        # Rows as wide as the search's diameter, so that it meets two at most.
         across[: len(world) - 1] = [max(1, min(int(side / (2 * reach)), most)) for side in world[1:]]
     rows = across[0] * across[1]
     along = max(1, min(int(3 * world[0] / reach), agents // rows))
+    blocks = [max(1, min(int(side / reach), most)) for side in world] + [1]
+    band = _BAND if agents >= _CROWD else agents
     padded = agents + _LANES
     return Grid(
         world=world,
         wrap=wrap,
         reach=reach,
         margin=margin,
-        crowded=agents >= CROWD,
         cells=(along, across[0], across[1]),
         starts=np.zeros(along * rows + 2, np.uint32),
         slot=np.zeros(agents, np.uint32),
@@ -72,31 +76,50 @@ def make_grid(agents: int, world: tuple[float, ...], wrap: bool, radius: float) 
         velocities=np.zeros((len(world), padded)),
         spans=np.zeros((2 * 3 * 3, 2), np.uint32),
         turns=np.zeros(agents, np.uint32),
-        scratch=np.zeros((2, padded), np.int64),
+        band=band,
+        band_starts=np.zeros(agents // band + 3, np.uint32),
+        blocks=(blocks[0], blocks[1], blocks[2]),
+        latest_band=np.zeros(math.prod(blocks), np.uint32),
+        scratch=np.zeros((2 + len(world), agents), np.uint32),
         steered=np.zeros((agents, len(world))),
     )
 
 
 @kernel
+def sort_by_counting(keys: np.ndarray, starts: np.ndarray) -> None:
+    """Replace each key by its place in a stable sort, and leave the first place of each key in `starts`.
+
+    `starts` has two more elements than there are possible keys.
+    """
+    for key in range(len(starts)):
+        starts[key] = 0
+    for item in range(len(keys)):
+        starts[keys[item] + 2] += 1
+    for key in range(1, len(starts)):
+        starts[key] += starts[key - 1]
+    for item in range(len(keys)):
+        following = keys[item] + 1
+        keys[item] = starts[following]
+        starts[following] += 1
+
+
+@inline
+def cell_of(place: float, side: float, count: int) -> int:
+    """Return in which of `count` equal parts of a side a coordinate lies."""
+    return max(0, min(int(place * (count / side)), count - 1))
+
+
+@kernel
 def fill(grid: Grid, positions: np.ndarray, velocities: np.ndarray) -> None:
-    """Sort one tick's (agents, dims) state into the grid, by counting. Positions lie in the world."""
-    starts, slot = grid.starts, grid.slot
-    for cell in range(len(starts)):
-        starts[cell] = 0
+    """Sort one tick's (agents, dims) state into the grid. Positions lie in the world."""
+    slot = grid.slot
     for agent in range(len(slot)):
         cell = 0
         for axis in range(len(grid.world) - 1, -1, -1):
             count = grid.cells[axis]
-            place = int(positions[agent, axis] * (count / grid.world[axis]))
-            cell = cell * count + max(0, min(place, count - 1))
+            cell = cell * count + cell_of(positions[agent, axis], grid.world[axis], count)
         slot[agent] = cell
-        starts[cell + 2] += 1
-    for cell in range(1, len(starts)):
-        starts[cell] += starts[cell - 1]
-    for agent in range(len(slot)):
-        cell = slot[agent] + 1
-        slot[agent] = starts[cell]
-        starts[cell] += 1
+    sort_by_counting(slot, grid.starts)
     for agent in range(len(slot)):
         grid.agent[slot[agent]] = agent
     for i in range(len(slot)):

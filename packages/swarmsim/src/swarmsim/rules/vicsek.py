@@ -43,10 +43,12 @@ class Vicsek(Rule):
 @kernel
 def _advance(grid: Grid, positions: np.ndarray, velocities: np.ndarray, rule: Any, draws: np.ndarray) -> None:
     headings = grid.velocities
+    errors = grid.steered[:, 0]  # gathered in a loop of their own, where cache misses overlap
     for tick in range(1, len(positions)):
         fill(grid, positions[tick - 1], velocities[tick - 1])
         for i in range(len(grid.slot)):
             write(grid, headings[:, i], unit(read(grid, headings, i), ALONG_X))
+            errors[i] = (draws[tick - 1, grid.agent[i]] - 0.5) * rule.noise
         for i in range(len(grid.slot)):
             own = read(grid, headings, i)
             total = tally(ZERO, own, GRAIN, True)
@@ -54,7 +56,6 @@ def _advance(grid: Grid, positions: np.ndarray, velocities: np.ndarray, rule: An
                 for j in slots(grid, span):
                     _, squared = offset_to(grid, span, i, j)
                     total = tally(total, read(grid, headings, j), GRAIN, squared <= rule.radius**2)
-            error = (draws[tick - 1, grid.agent[i]] - 0.5) * rule.noise
-            heading = rotated(unit(total, own), math.cos(error), math.sin(error))
+            heading = rotated(unit(total, own), math.cos(errors[i]), math.sin(errors[i]))
             write(grid, grid.steered[i], scaled(heading, rule.speed))
         move(grid, positions, velocities, tick, bounce=True)
