@@ -54,12 +54,12 @@ def read_table(path: Path, world: World | None, decimal: str | None) -> Run:
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from error
     coordinates = cells.drop(columns=["frame", "agent"])
     decimal = decimal or _decimal_mark(coordinates)
-    points = np.column_stack([_numbers(coordinates[axis], decimal) for axis in coordinates])
+    points = np.column_stack([_coordinates(coordinates[axis], decimal) for axis in coordinates])
     frames = _numbers(cells["frame"], decimal)
     _refuse(
         cells["frame"],
         ~((frames >= 0) & (frames < _LAST_FRAME) & (frames == np.rint(frames))),
-        "a frame number",
+        "a whole number from 0",
     )
     _refuse(cells["agent"], (cells["agent"] == "").to_numpy(), "an agent's name")
     agents = _agent_numbers(cells["agent"])
@@ -153,9 +153,9 @@ def _decimal_mark(coordinates: pd.DataFrame) -> str:
     """Return the decimal mark, unless every comma could also be a thousands separator."""
     cells = pd.Series(coordinates.to_numpy().ravel()).set_axis(coordinates.index.repeat(coordinates.shape[1]))
     with_comma = cells[cells.str.contains(",", regex=False)]
-    if with_comma.empty or cells.str.contains(".", regex=False).any():
+    if with_comma.empty or with_comma.str.contains(r",.*\.").any():
         return "."
-    if with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():
+    if with_comma.str.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}").all():
         raise ValueError(
             f"line {with_comma.index[0]}: the comma in {with_comma.iloc[0]!r} may mark decimals or "
             "thousands; pass --decimal , (decimal=',') or save the file without thousands separators"
@@ -164,11 +164,16 @@ def _decimal_mark(coordinates: pd.DataFrame) -> str:
 
 
 def _numbers(cells: pd.Series, decimal: str) -> np.ndarray:
+    """Return the cells as numbers, with NaN for any that is not one."""
     # With decimal commas a point can only group thousands, so the swap makes such a cell fail.
     text = cells.str.translate(str.maketrans(",.", ".,")) if decimal == "," else cells
-    values = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    return pd.to_numeric(text.str.replace("−", "-"), errors="coerce").to_numpy(float)
+
+
+def _coordinates(cells: pd.Series, decimal: str) -> np.ndarray:
+    values = _numbers(cells, decimal)
     unread = cells[~np.isfinite(values)]
-    wanted = f"a plain number such as 1234{decimal}5, or empty for a gap"
+    wanted = f"a plain number such as 1234{decimal}5, without thousands separators, or empty for a gap"
     _refuse(unread, ~unread.str.lower().isin(_GAPS).to_numpy(), wanted)
     return values
 
