@@ -81,4 +81,4 @@ def test_bad_options_are_refused_by_name(state, options):
 
 def test_more_frames_than_fit_in_memory_are_refused():
     with pytest.raises(MemoryError, match="piece by piece"):
-        render(swarmsim.simulate(swarmsim.NetLogo()), 8192, frames_per_tick=1000)
+        render(swarmsim.simulate(swarmsim.NetLogo(), agents=1), 8192, frames_per_tick=1000)

@@ -102,9 +102,9 @@ def test_a_run_continues_from_any_tick_into_a_future_that_depends_on_the_seed():
 @pytest.mark.parametrize("threads", [1, 3])
 def test_many_runs_depend_on_their_seeds_alone(threads):
     rules, seeds = [NetLogo(turn) for turn in range(6)], [5, 3, 8, 1, 0, 2]
-    runs = swarmsim.simulate_many(rules, seeds, steps=100, threads=threads)
+    runs = swarmsim.simulate_many(rules, seeds, 20, 100, threads=threads)
     for rule, seed, run in zip(rules, seeds, runs, strict=True):
-        assert_array_equal(run.positions, simulate(rule, steps=100, seed=seed).positions)
+        assert_array_equal(run.positions, simulate(rule, 20, 100, seed).positions)
 
 
 def test_a_new_rule_needs_only_its_class(monkeypatch):

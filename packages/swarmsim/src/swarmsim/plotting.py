@@ -28,7 +28,6 @@ def plot_measures(run: Run, measures: Mapping[str, np.ndarray] | None = None) ->
     heading.set(ylim=(-190, 190), yticks=[-180, 0, 180], ylabel="mean\nheading (°)")
     spacing.plot(ticks, values["nearest_neighbour_distance"], color="0.25")
     spacing.set(ylim=(0, None), ylabel="nearest\nneighbour", xlabel="tick")
-    spacing.margins(x=0)
 
     if (converged := convergence_time(run)) is not None:
         order.axvline(converged, color="black", linestyle="--", label=f"converged at {converged}")

@@ -91,7 +91,7 @@ def render(
     frames = np.full((count, height, width), whole("background", background, 0, 255), np.uint8)
     for phase in range(per_tick):
         state = _between_ticks(run, phase / per_tick) if phase else (run.positions, run.velocities)
-        draw(frames[phase::per_tick], *state, outline, scale, bool(run.wrap), grey)
+        draw(frames[phase::per_tick], *state, outline, scale, run.wrap, grey)
     return frames
 
 

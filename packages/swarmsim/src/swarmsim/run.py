@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from swarmsim.limits import SMALLEST, number
+from swarmsim.limits import SMALLEST, number, whole
 from swarmsim.rule import Rule
 
 World = float | Sequence[float]
@@ -47,6 +47,8 @@ class Run:
         # Kernels trust these shapes and check no index.
         object.__setattr__(self, "positions", np.ascontiguousarray(self.positions, float))
         object.__setattr__(self, "velocities", np.ascontiguousarray(self.velocities, float))
+        object.__setattr__(self, "wrap", bool(self.wrap))
+        object.__setattr__(self, "first_tick", whole("first_tick", self.first_tick))
         shape = self.positions.shape
         if len(shape) != 3 or self.velocities.shape != shape:
             raise ValueError(

@@ -66,7 +66,7 @@ class Simulation:
             self._velocities = self._random_velocities(agents)
         else:
             _check_start(start, agents, world, wrap)
-            self.world, self.wrap = start.world, bool(start.wrap)
+            self.world, self.wrap = start.world, start.wrap
             self.tick = start.first_tick + len(start) - 1
             self._agent_length, self._origin = start.agent_length, start.origin
             self._positions, self._velocities = start.positions[-1].copy(), start.velocities[-1].copy()

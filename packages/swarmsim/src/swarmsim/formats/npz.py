@@ -42,9 +42,9 @@ def read_npz(path: Path) -> Run:
                 arrays["positions"],
                 arrays["velocities"],
                 about["world"],
-                bool(about["wrap"]),
+                about["wrap"],
                 tuple((whole("tick", tick), rule_named(*rule)) for tick, *rule in about["rules"]),
-                whole("first_tick", about["first_tick"]),
+                about["first_tick"],
                 number("agent_length", about["agent_length"], SMALLEST),
                 about["origin"] and tuple(map(float, about["origin"])),
             )
