@@ -1,19 +1,190 @@
 """Frames to events."""
 
+import os
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Literal, NamedTuple, Protocol, TypedDict, Unpack
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eventsynth.errors import EventError
-from eventsynth.events import Events
+from eventsynth.events import MAX_TIME_US, Columns, Events
+from eventsynth.grey import GreyScale
 from eventsynth.sensor import Sensor
+from eventsynth.video.clip import Video, check_rate
+
+# The kernel's keys have 31 bits for the time since the previous frame.
+MAX_FRAME_GAP_US = 2**31 - 1
 
 
-def convert(frames: np.ndarray, *, fps: float, sensor: Sensor | None = None, seed: int = 0) -> Events:
-    """Return the events that a sensor makes on seeing (frames, height, width) uint8 frames."""
-    from eventsynth.camera.emulator import Emulator
+class _Camera(Protocol):
+    def advance(self, frames: np.ndarray, times_us: np.ndarray) -> Columns: ...
 
-    frames = np.ascontiguousarray(frames)
-    if frames.ndim != 3 or len(frames) < 2 or frames.dtype != np.uint8 or not fps > 0.001:
-        raise EventError("Give two or more uint8 frames, shaped (frames, height, width), and a positive fps.")
-    times_us = np.rint(np.arange(len(frames)) * 1e6 / fps).astype(np.int64)
-    columns = Emulator(sensor or Sensor(), frames[0], seed).advance(frames[1:], times_us)
-    return Events.trusted(columns, frames.shape[2], frames.shape[1])
+
+class CameraOptions(TypedDict, total=False):
+    """How to simulate.
+
+    Attributes:
+        sensor: The sensor's settings; `Sensor()` by default.
+        seed: Fixes the pixels' mismatch and the noise; 0 by default.
+        backend: "v2e" runs an installed v2e's own emulator, with its own timing, instead of "numba".
+        threads: At most this many; by default NUMBA_NUM_THREADS, which is one for each core.
+    """
+
+    sensor: Sensor | None
+    seed: int
+    backend: Literal["numba", "v2e"]
+    threads: int | None
+
+
+class Converter:
+    """Converts a stream chunk by chunk. How the stream is cut does not change its events.
+
+    Args:
+        fps: Frames a second; frame k is at k / fps. Without it, `feed` needs times.
+        white: The value of white; by default 65535 for uint16, 1 for bool and otherwise 255.
+        sensor: See `CameraOptions`, as for ``seed``, ``backend`` and ``threads``.
+    """
+
+    def __init__(
+        self,
+        *,
+        fps: float | None = None,
+        white: float | None = None,
+        sensor: Sensor | None = None,
+        seed: int = 0,
+        backend: Literal["numba", "v2e"] = "numba",
+        threads: int | None = None,
+    ) -> None:
+        check_rate(fps)
+        if not isinstance(seed, Integral) or seed < 0:
+            raise EventError(f"seed must be a whole number from 0 up, not {seed!r}.")
+        if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+            raise EventError(f"threads must be a whole number from 1 up, not {threads!r}.")
+        if backend not in ("numba", "v2e"):
+            raise EventError(f"backend must be 'numba' or 'v2e', not {backend!r}.")
+        self._fps, self._sensor, self._seed = fps, sensor or Sensor(), int(seed)
+        self._backend, self._threads = backend, threads
+        self._grey = GreyScale(white, self._sensor.hdr)
+        self._camera: _Camera | None = None
+        self._shape: tuple[int, ...] = ()
+        self.frames_seen = 0
+        self._last_us = np.empty(0, np.int64)
+
+    def _times(self, count: int, given: ArrayLike | None) -> np.ndarray:
+        """Return the previous frame's time, if there was one, and then those of the new frames."""
+        if self._fps is not None and given is None:
+            times = np.arange(self.frames_seen, self.frames_seen + count) * 1e6 / self._fps
+        elif self._fps is None and given is not None:
+            times = np.asarray(given)
+        else:
+            raise EventError("Give either fps or times_us, and not both.")
+        if (
+            times.shape != (count,)
+            or times.dtype.kind not in "iuf"
+            or not (np.abs(times) < MAX_TIME_US).all()
+        ):
+            raise EventError(f"times_us must be {count} finite numbers of microseconds, one for each frame.")
+        whole = np.rint(times) if times.dtype.kind == "f" else times
+        clock = np.concatenate([self._last_us, whole.astype(np.int64)])
+        gaps = np.diff(clock)
+        if ((np.diff(whole) == 0) & (np.diff(times) > 0)).any():
+            raise EventError(
+                "Frames are under a microsecond apart; times_us is in microseconds, not seconds."
+            )
+        if (wrong := (gaps < 0) | (gaps > MAX_FRAME_GAP_US)).any():
+            earlier, later = clock[wrong.argmax() :][:2]
+            raise EventError(
+                f"Frame times must rise, by at most 35 minutes at a time, but go from {earlier} to {later} µs."
+            )
+        return clock
+
+    def _start(self, first: np.ndarray) -> _Camera:
+        # Either import takes a while, and users who only read files need neither.
+        if self._backend == "v2e":
+            from eventsynth.camera.v2e import V2eEmulator
+
+            return V2eEmulator(self._sensor, first, self._seed)
+        from eventsynth.camera.emulator import Emulator
+
+        return Emulator(self._sensor, first, self._seed, self._threads)
+
+    def feed(self, frames: ArrayLike, times_us: ArrayLike | None = None) -> Events:
+        """Return the events up to the last of these frames. The very first frame makes none.
+
+        Args:
+            frames: (frames, height, width) grey or (frames, height, width, 3) RGB, integer or float.
+            times_us: Each frame's time, where there is no ``fps``.
+        """
+        try:
+            stack = np.asarray(frames)
+        except ValueError:
+            raise EventError("The frames differ in size; give them all one shape.") from None
+        grey = self._grey(stack)
+        count, height, width = grey.shape
+        if self._shape not in ((), (height, width)):
+            raise EventError(
+                f"These frames are {width}x{height}, unlike the earlier {self._shape[1]}x{self._shape[0]}."
+            )
+        clock = self._times(count, times_us)
+        if self._camera is None and count:
+            self._camera, self._shape, grey = self._start(grey[0]), (height, width), grey[1:]
+        self.frames_seen, self._last_us = self.frames_seen + count, clock[-1:]
+        if self._camera is None or not len(grey):
+            return Events([], [], [], [], width, height)
+        return Events.trusted(self._camera.advance(grey, clock), width, height)
+
+
+class Stretch(NamedTuple):
+    """A stretch of a video: its events, and its own frames (not interpolated ones) with their times."""
+
+    events: Events
+    times_us: np.ndarray
+    frames: np.ndarray
+
+
+def stretches(video: Video, **options: Unpack[CameraOptions]) -> Iterator[Stretch]:
+    """Convert a video piece by piece, in constant memory."""
+    converter = Converter(white=255, **options)
+    for batch in video.batches(hdr=(options.get("sensor") or Sensor()).hdr):
+        events = converter.feed(batch.frames, batch.times_us)
+        own = slice(None) if batch.original.all() else batch.original
+        yield Stretch(events, batch.times_us[own], batch.frames[own])
+
+
+def stream(video: Video | str | os.PathLike[str], **options: Unpack[CameraOptions]) -> Iterator[Events]:
+    """Yield a video's events in chunks, in constant memory; `write` takes them as they come."""
+    for stretch in stretches(video if isinstance(video, Video) else Video(video), **options):
+        yield stretch.events
+
+
+def convert(
+    frames: ArrayLike | Video | str | os.PathLike[str],
+    *,
+    fps: float | None = None,
+    times_us: ArrayLike | None = None,
+    white: float | None = None,
+    **options: Unpack[CameraOptions],
+) -> Events:
+    """Return the events that a sensor makes on seeing some frames. Safe to call from several threads.
+
+    Args:
+        frames: (frames, height, width) grey or (frames, height, width, 3) RGB, integer or float, which are
+            taken as they are; or a `Video` or its path, whose frames are interpolated.
+        fps: Frames a second; frame k is at k / fps.
+        times_us: Each frame's time, instead of ``fps``.
+        white: The value of white; by default 65535 for uint16, 1 for bool and otherwise 255.
+        **options: ``sensor``, ``seed``, ``backend`` and ``threads``; see `CameraOptions`.
+    """
+    if isinstance(frames, (str, os.PathLike)) and times_us is None:
+        return Events.concatenate(stream(Video(frames, fps=fps, white=white), **options))
+    if isinstance(frames, (Video, str, os.PathLike)):
+        if fps is not None or white is not None or times_us is not None:
+            raise EventError("A video has its own times; give fps and white to Video itself.")
+        return Events.concatenate(stream(frames, **options))
+    converter = Converter(fps=fps, white=white, **options)
+    events = converter.feed(frames, times_us)
+    if converter.frames_seen < 2:
+        raise EventError("Events come from changes, so give at least two frames.")
+    return events

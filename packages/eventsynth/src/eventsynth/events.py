@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from eventsynth.errors import EventError
 
-MAX_SIDE = 32767
-MAX_PIXELS = 2**26
+MAX_SIDE = 8192
 MAX_TIME_US = 2**62
 
 
@@ -31,24 +30,41 @@ def checked_size(width: int, height: int) -> tuple[int, int]:
     whole = isinstance(width, Integral) and isinstance(height, Integral)
     if not whole or min(width, height) < 1:
         raise EventError(f"Width and height must be positive whole numbers, not {width} and {height}.")
-    if max(width, height) > MAX_SIDE or int(width) * int(height) > MAX_PIXELS:
-        raise EventError(
-            f"A {width}x{height} sensor is past the limit of {MAX_SIDE:,} a side and {MAX_PIXELS:,} pixels."
-        )
+    if max(width, height) > MAX_SIDE:
+        raise EventError(f"A {width}x{height} sensor is past the limit of {MAX_SIDE:,} pixels a side.")
     return int(width), int(height)
 
 
+def binary_polarity(p: np.ndarray) -> np.ndarray:
+    """Turn polarities of ±1 into 0 and 1, and leave any others as they are."""
+    if p.dtype.kind in "if" and p.size and p.min() == -1:
+        if not (np.abs(p) == 1).all():
+            raise EventError(f"Polarity must be 0/1 or ±1, but takes the values {np.unique(p)[:5].tolist()}.")
+        return p > 0
+    return p
+
+
 def _column(name: str, values: ArrayLike, low: int, high: int, meaning: str) -> np.ndarray:
-    array = np.asarray(values)
+    array, dtype = np.asarray(values), np.dtype(DTYPES[name])
     if array.ndim != 1 or array.dtype.kind not in "biuf":
         raise EventError(f"{name} must be one row of numbers, not {array.dtype} of shape {array.shape}.")
-    if array.dtype.kind == "f" and not np.array_equal(array, np.rint(array)):
-        raise EventError(f"{name} must be whole numbers ({meaning}); round it first.")
+    if array.dtype.kind == "f":
+        array = array.astype(np.float64)
+        fractional = array != np.rint(array)
+        if fractional.any():
+            raise EventError(f"{name} must be whole numbers ({meaning}), not {array[fractional][0]}.")
+    # Times that prove to be in order have their extremes at the ends.
+    if name == "t":
+        backwards = array[1:] < array[:-1]
+        if backwards.any():
+            earlier, later = array[backwards.argmax() :][:2]
+            raise EventError(f"Time goes back from {earlier} to {later} µs; sort the events by time.")
     if array.size:
-        for extreme in (array.min().item(), array.max().item()):
-            if not low <= extreme <= high:
+        for extreme in array[[0, -1]] if name == "t" else (array.min(), array.max()):
+            if not low <= extreme.item() <= high:
                 raise EventError(f"{name} = {extreme} is outside {low} to {high} ({meaning}).")
-    return np.ascontiguousarray(array, DTYPES[name])
+    same_bits = array.dtype.kind == "u" and array.dtype.isnative and array.itemsize == dtype.itemsize
+    return np.ascontiguousarray(array.view(dtype) if same_bits else array, dtype)
 
 
 class Events:
@@ -78,12 +94,6 @@ class Events:
         lengths = [len(column) for column in self.columns]
         if len(set(lengths)) > 1:
             raise EventError(f"t, x, y and p must be equally long, not {lengths}.")
-        backwards = self.t[1:] < self.t[:-1]
-        if backwards.any():
-            at = backwards.argmax()
-            raise EventError(
-                f"Time goes back from {self.t[at]} to {self.t[at + 1]} µs; sort the events by time."
-            )
 
     @classmethod
     def trusted(cls, columns: Columns, width: int, height: int) -> Self:
@@ -92,6 +102,13 @@ class Events:
         events.t, events.x, events.y, events.p = columns
         events.width, events.height = width, height
         return events
+
+    @classmethod
+    def from_numpy(cls, array: np.ndarray, width: int, height: int) -> Self:
+        """Take a structured array with the fields x, y, t and p, as Tonic uses them; p may be ±1."""
+        if not set(DTYPES) <= set(array.dtype.names or ()):
+            raise EventError(f"The array needs the fields x, y, t and p, but its type is {array.dtype}.")
+        return cls(array["t"], array["x"], array["y"], binary_polarity(array["p"]), width, height)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Events"]) -> "Events":

@@ -9,44 +9,78 @@ from eventsynth.events import Columns
 _DIGIT_BITS = 11
 
 
-@njit(nogil=True)
-def _sort_by_digit(source: np.ndarray, target: np.ndarray, shift: int, bits: int, places: np.ndarray) -> None:
-    """One stable pass of a radix sort."""
-    mask = (1 << bits) - 1
-    for digit in range(mask + 1):
-        places[digit] = 0
-    for key in source:
+@njit
+def _tally(keys: np.ndarray, shift: int, mask: int, places: np.ndarray) -> None:
+    for key in keys:
         places[uint64(key >> shift & mask)] += uint64(1)
+
+
+@njit
+def _accumulate(places: np.ndarray) -> None:
     place = uint64(0)
-    for digit in range(mask + 1):
+    for digit in range(len(places)):
         place, places[digit] = place + places[digit], place
-    for key in source:
-        bucket = uint64(key >> shift & mask)
-        target[places[bucket]] = key
-        places[bucket] += uint64(1)
+
+
+@njit
+def _scatter(keys: np.ndarray, shift: int, mask: int, places: np.ndarray, target: np.ndarray) -> None:
+    for key in keys:
+        digit = uint64(key >> shift & mask)
+        target[places[digit]] = key
+        places[digit] += uint64(1)
+
+
+@njit
+def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.ndarray, p: np.ndarray) -> None:
+    """Split keys into columns; the times take the keys' place."""
+    per_row = 1 / width
+    for i in range(len(keys)):
+        key = keys[i]
+        pixel = np.int32(key >> 1 & 0x7FFFFFFF)
+        row = np.int32((pixel + 0.5) * per_row)
+        keys[i], x[i], y[i], p[i] = start_us + (key >> 32), pixel - row * width, row, key & 1
 
 
 @njit(cache=True, nogil=True)
-def order(keys: np.ndarray, starts: np.ndarray, times_us: np.ndarray, out: Columns) -> None:
-    """Write each frame's keys to ``out`` in time order; ties keep the order of their pixels."""
-    places = np.empty(1 << _DIGIT_BITS, uint64)
-    spare = np.empty(np.diff(starts).max(), np.int64)
-    for k in range(len(starts) - 1):
-        first, last = starts[k], starts[k + 1]
-        source, target = keys[first:last], spare[: last - first]
+def order(
+    buffers: list[np.ndarray],
+    starts: np.ndarray,
+    times_us: np.ndarray,
+    width: int,
+    out: Columns,
+    out_starts: np.ndarray,
+    worker: int,
+    workers: int,
+) -> None:
+    """Gather one worker's share of the frames from all tiles into ``out``, by a stable radix sort."""
+    all_places, spare = np.empty(1 << _DIGIT_BITS, uint64), np.empty(0, np.int64)
+    for k in range(worker, len(times_us) - 1, workers):
+        first, last = out_starts[k], out_starts[k + 1]
         bits = 1
         while (times_us[k + 1] - times_us[k]) >> bits:
             bits += 1
         passes = -(-bits // _DIGIT_BITS)
         digit_bits = -(-bits // passes)
+        places, mask = all_places[: 1 << digit_bits], (1 << digit_bits) - 1
+        if passes > 1 and len(spare) < last - first:
+            spare = np.empty(2 * (last - first), np.int64)
+        # The passes alternate between two arrays so that the last ends in the column of times.
+        target, source = out.t[first:last], spare[: last - first]
+        if passes % 2 == 0:
+            target, source = source, target
         for done in range(passes):
-            _sort_by_digit(source, target, 32 + done * digit_bits, digit_bits, places)
-            source, target = target, source
-        t, x, y, p = out.t[first:last], out.x[first:last], out.y[first:last], out.p[first:last]
-        start_us = times_us[k]
-        for i in range(len(source)):
-            key = source[i]
-            t[i] = start_us + (key >> 32)
-            y[i] = key >> 16 & 0xFFFF
-            x[i] = key >> 1 & 0x7FFF
-            p[i] = key & 1
+            shift, pieces = 32 + done * digit_bits, 1 if done else len(buffers)
+            places[:] = 0
+            for tile in range(pieces):
+                _tally(
+                    source if done else buffers[tile][starts[tile, k] : starts[tile, k + 1]],
+                    shift,
+                    mask,
+                    places,
+                )
+            _accumulate(places)
+            for tile in range(pieces):
+                keys = source if done else buffers[tile][starts[tile, k] : starts[tile, k + 1]]
+                _scatter(keys, shift, mask, places, target)
+            target, source = source, target
+        _unpack(source, times_us[k], width, out.x[first:last], out.y[first:last], out.p[first:last])

@@ -1,12 +1,9 @@
 """The pixel model as a Numba kernel.
 
-A band is a run of whole rows. The kernel takes one band through many frames, so that its state stays in
-the processor's cache, and leaves each event as one 64-bit key::
+The kernel takes one tile of neighbouring pixels through many frames, so that the tile's state stays in the
+processor's cache. It leaves each event as one 64-bit key::
 
-    microseconds since the previous frame (32 bits) | y (16) | x (15) | polarity (1)
-
-Random numbers are a hash of the seed, the frame number and the pixel. They therefore do not depend on how
-the work is cut into chunks, bands or threads.
+    microseconds since the previous frame (32 bits) | pixel (31) | polarity (1)
 """
 
 import math
@@ -14,12 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.typed import List
 from numpy import float32, uint32, uint64
 
-LINEAR_BELOW = 20
-_LINEAR_SLOPE = math.log(LINEAR_BELOW) / LINEAR_BELOW
+from eventsynth.camera.randomness import mix, random_normal, random_uniform
+
+_LINEAR_BELOW = 20
+_LINEAR_SLOPE = math.log(_LINEAR_BELOW) / _LINEAR_BELOW
 # What is left over is postponed, so one absurd step cannot ask for unbounded memory.
-_MAX_EVENTS_PER_STEP = 4096.0
+_MAX_EVENTS_PER_STEP = 4096
 
 
 class Model(NamedTuple):
@@ -28,23 +28,25 @@ class Model(NamedTuple):
     pos_thres: float
     neg_thres: float
     cutoff_hz: float
-    leak_jitter: float
     shot_rate_hz: float
+    likeliest_shot_hz: float
     noise_rms: float
     refractory_us: float
-    lowest_threshold_ratio: float
     hdr: bool
     crossing: bool
-    width: int
     seed: int
 
 
-class Band(NamedTuple):
-    """What each pixel of a band remembers, and its fixed quirks."""
+class Pixels(NamedTuple):
+    """What each pixel remembers, and its fixed quirks; every array is (tiles, pixels of a tile).
 
-    first_pixel: int
+    The remembered level is ``memory + drift``. One frame's leak is too small to change a float32 of
+    ``memory``'s size, so it gathers in ``drift``.
+    """
+
     photoreceptor: np.ndarray
     memory: np.ndarray
+    drift: np.ndarray
     noise: np.ndarray
     last_event_us: np.ndarray
     on_threshold: np.ndarray
@@ -52,94 +54,91 @@ class Band(NamedTuple):
     leak_per_s: np.ndarray
 
 
+class _Step(NamedTuple):
+    """One tile in one interval between frames."""
+
+    tile: int
+    first_pixel: int
+    start_us: int
+    span_us: int
+    random_key: uint64
+
+
 @njit(cache=True, nogil=True)
-def lin_log(grey: np.ndarray, out: np.ndarray) -> None:
+def log_intensity(grey: np.ndarray, hdr: bool, out: np.ndarray) -> None:
     """Write the log intensity of grey levels from 0 to 255, which is linear near black."""
     for i in range(len(grey)):
         level = float(grey[i])
-        out[i] = level * _LINEAR_SLOPE if level <= LINEAR_BELOW else math.log(level)
+        out[i] = level if hdr else level * _LINEAR_SLOPE if level <= _LINEAR_BELOW else math.log(level)
 
 
-@njit(inline="always")
-def _mix(value: uint64) -> uint64:
-    """The SplitMix64 generator's output for one counter value."""
-    z = uint64(value) * uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return z ^ (z >> uint64(31))
-
-
-@njit(inline="always")
-def _random_bits(frame_key: uint64, pixel: int) -> uint32:
-    """32 bits for one pixel in one frame, in 32-bit arithmetic so that it vectorises widely."""
-    z = uint32(uint32(pixel) + uint32(frame_key))
-    z = uint32(uint32(z ^ (z >> uint32(16))) * uint32(0x7FEB352D))
-    z = uint32(z ^ uint32(frame_key >> uint64(32)))
-    z = uint32(uint32(z ^ (z >> uint32(15))) * uint32(0x846CA68B))
-    return uint32(z ^ (z >> uint32(16)))
+@njit(cache=True)
+def key_buffers(tiles: int) -> list[np.ndarray]:
+    """Return one array for each tile, in a list whose items the kernel can replace with larger ones."""
+    buffers = List()
+    for _ in range(tiles):
+        buffers.append(np.empty(0, np.int64))
+    return buffers
 
 
 @njit(inline="always")
 def _brightness(grey: float) -> float32:
-    return (float32(grey) + float32(20)) * float32(1 / 275)
+    return (max(float32(grey), float32(0)) + float32(20)) * float32(1 / 275)
 
 
-@njit(nogil=True, error_model="numpy")
-def _advance_noise(model: Model, band: Band, frame_key: uint64, dt: float, before: np.ndarray) -> None:
-    """Filter white noise into each photoreceptor's noise, and add the old noise to ``before``."""
+@njit(error_model="numpy")
+def _advance_noise(model: Model, noise: np.ndarray, step: _Step, before: np.ndarray) -> None:
+    """Filter white noise into each photoreceptor's noise, keeping the old noise in ``before``."""
     # v2e leaves this gain unclamped, and diverges at low frame rates.
-    gain = min(1.0, 2 * math.pi * model.cutoff_hz * dt)
+    gain = min(1.0, 2 * math.pi * model.cutoff_hz * step.span_us * 1e-6)
     kick = model.noise_rms * math.sqrt(gain * (2 - gain))
     for i in range(len(before)):
-        bits = _mix(frame_key + uint64(band.first_pixel + i))
-        radius = math.sqrt(-2 * math.log((float(bits >> uint64(32)) + 1) / 2**32))
-        normal = radius * math.cos(float(uint32(bits)) * (2 * math.pi / 2**32))
-        before[i] = band.noise[i]
-        band.noise[i] = (1 - gain) * band.noise[i] + kick * normal
+        before[i] = noise[i]
+        noise[i] = (1 - gain) * noise[i] + kick * random_normal(step.random_key, step.first_pixel + i)
 
 
-@njit(nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def _integrate(
     model: Model,
-    band: Band,
+    pixels: Pixels,
+    step: _Step,
     grey: np.ndarray,
+    jitter: np.ndarray,
     level: np.ndarray,
-    frame_key: uint64,
-    dt: float,
     before: np.ndarray,
     stirred: np.ndarray,
 ) -> None:
-    """Low-pass and leak every pixel, without branches, and flag those that may fire."""
-    photoreceptor, memory, noise = band.photoreceptor, band.memory, band.noise
-    on, off, leak = band.on_threshold, band.off_threshold, band.leak_per_s
-    first, noisy = band.first_pixel, model.noise_rms > 0
+    """Low-pass and leak every pixel, without branches, and flag those that may fire.
+
+    Each pixel's distance from its memory is left in ``before`` for the step's start and in ``level`` for
+    its end.
+    """
+    photoreceptor, memory, drift = (
+        pixels.photoreceptor[step.tile],
+        pixels.memory[step.tile],
+        pixels.drift[step.tile],
+    )
+    on, off = pixels.on_threshold[step.tile], pixels.off_threshold[step.tile]
+    noise, leak = pixels.noise[step.tile], pixels.leak_per_s[step.tile]
+    dt = float32(step.span_us * 1e-6)
     bandwidth = float32(2 * math.pi * model.cutoff_hz * dt if model.cutoff_hz > 0 else 1e9)
-    seconds = float32(dt)
-    # Leak jitter acts only through its sum over frames, so a uniform draw of the same variance serves.
-    jitter = float32(dt * model.leak_jitter * math.sqrt(12) / 2**16)
-    likeliest_shot = model.shot_rate_hz * dt / model.lowest_threshold_ratio
-    shot_below = uint32(min(2.0**32 - 1, math.ceil(likeliest_shot * 2**32)))
+    noisy = model.noise_rms > 0
     for i in range(len(grey)):
         old = photoreceptor[i]
-        gain = bandwidth * max(_brightness(grey[i]), float32(20 / 275))
+        gain = bandwidth * _brightness(grey[i])
         gap = level[i] - old
         # Snapping keeps a fading black pixel out of slow subnormal numbers.
         new = level[i] if (gain >= 1) | (abs(gap) < float32(1e-6)) else old + gain * gap
-        photoreceptor[i] = new
-        bits = _random_bits(frame_key, first + i)
-        leaked = leak[i] * (seconds + jitter * (float32(np.int32(bits & uint32(0xFFFF))) - float32(32767.5)))
-        start = float32(old - memory[i])
-        memory[i] -= leaked
-        change = float32(new - memory[i])
+        leaked = drift[i] - leak[i] * dt * jitter[i]
+        start, change = old - memory[i] - drift[i], new - memory[i] - leaked
         if noisy:
             start += before[i]
             change += noise[i]
-        before[i] = start
-        level[i] = change
-        stirred[i] = (change >= on[i]) | (-change >= off[i]) | (bits < shot_below)
+        stirred[i] = (change >= on[i]) | (-change >= off[i])
+        photoreceptor[i], drift[i], before[i], level[i] = new, leaked, start, change
 
 
-@njit(nogil=True, error_model="numpy")
+@njit(error_model="numpy")
 def _list_stirred(stirred: np.ndarray, listed: np.ndarray) -> int:
     """Write the indices of the flagged pixels, passing over still ones eight at a time."""
     words = stirred.view(uint64)
@@ -152,152 +151,167 @@ def _list_stirred(stirred: np.ndarray, listed: np.ndarray) -> int:
     return np.int64(count)
 
 
-@njit(nogil=True, error_model="numpy")
-def _count(band: Band, change: np.ndarray, listed: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
-    """Write each listed pixel's number of threshold crossings; return their sum and the largest."""
-    total, most = 0, 1
-    for n in range(len(listed)):
-        i = listed[n]
-        crossings = max(change[i] / band.on_threshold[i], -change[i] / band.off_threshold[i])
-        count = int(min(crossings, _MAX_EVENTS_PER_STEP)) if crossings > 0 else 0
-        counts[n] = count
-        total += count
-        most = max(most, count)
-    return total, most
+@njit(error_model="numpy")
+def _most_crossings(pixels: Pixels, step: _Step, change: np.ndarray) -> int:
+    """Return the number of thresholds that the busiest pixel crosses, and at least 1."""
+    on, off = pixels.on_threshold[step.tile], pixels.off_threshold[step.tile]
+    most = np.int32(1)
+    for i in range(len(change)):
+        crossings = np.float64(abs(change[i])) / (on[i] if change[i] > 0 else off[i])
+        most = max(most, np.int32(min(crossings, _MAX_EVENTS_PER_STEP)))
+    return most
 
 
-@njit(nogil=True, error_model="numpy")
-def _fire(
+@njit(error_model="numpy")
+def _fire_once(
     model: Model,
-    band: Band,
-    grey: np.ndarray,
+    pixels: Pixels,
+    step: _Step,
+    slot_us: float,
+    slot: int,
     before: np.ndarray,
     change: np.ndarray,
     listed: np.ndarray,
-    counts: np.ndarray,
-    slots: int,
-    frame_key: uint64,
-    start_us: int,
-    span_us: int,
+    again: np.ndarray,
     keys: np.ndarray,
-) -> int:
-    """Write the listed pixels' events to ``keys``, reset their memories, and return how many there are."""
-    span, slot = float(span_us), span_us / slots
-    refractory = model.refractory_us if model.crossing or model.refractory_us > slot else 0.0
-    shot_chance = model.shot_rate_hz / 2 * span_us * 1e-6 * 2**32
-    likeliest_shot = 2 * shot_chance / model.lowest_threshold_ratio
-    per_row = 1 / model.width
-    used = uint64(0)
-    for n in range(len(listed)):
-        i = listed[n]
-        pixel = band.first_pixel + np.int64(i)
-        y = int((pixel + 0.5) * per_row)
-        address = y << 16 | (pixel - y * model.width) << 1
-        on = change[i] > 0
-        step = float(band.on_threshold[i] if on else -band.off_threshold[i])
-        last = band.last_event_us[i] - start_us
-        first_key = used
-        if model.crossing:
-            pace = span / (float(change[i]) - before[i])
-            # A pace against the step means that the pixel was already past its thresholds.
-            pace = pace if 0 < pace * step < 1e30 else 0.0
-            for crossing in range(1, counts[n] + 1):
-                when = np.ceil(min((crossing * step - before[i]) * pace, span))
-                when = max(when, last + refractory, 0.0)
-                if when > span:
-                    break
-                last = when
-                keys[used] = int(when) << 32 | address | on
-                used += uint64(1)
-        else:
-            for crossing in range(1, counts[n] + 1):
-                when = crossing * slot
-                passes = (refractory == 0) | (when - last > refractory)
-                last = when if passes & (refractory > 0) else last
-                keys[used] = int(when + 0.5) << 32 | address | on
-                used += uint64(passes)
-        band.last_event_us[i] = last + start_us
-        # Rounded as v2e rounds it, which decides whether a pixel that returns to an earlier level fires.
-        band.memory[i] = float32(band.memory[i] + float32(np.int64(used - first_key) * step))
+) -> tuple[int, int]:
+    """Take each listed pixel over its ``slot``-th threshold of this step, without branches.
 
-        bits = _random_bits(frame_key, pixel)
-        if bits < likeliest_shot:
-            chance = shot_chance * (1 - 0.75 * min(1.0, max(0.0, _brightness(grey[i]))))
-            on_chance = chance * model.pos_thres / band.on_threshold[i]
-            off_chance = chance * model.neg_thres / band.off_threshold[i]
-            if bits < on_chance + off_chance:
-                share = (bits + 0.5) / min(on_chance + off_chance, 2.0**32)
-                moment = float(uint32(_mix(frame_key + uint64(pixel)))) / 2**32 if model.crossing else 1.0
-                on = share * (on_chance + off_chance) < on_chance
-                keys[used] = math.ceil(moment * span) << 32 | address | on
-                used += uint64(1)
-                band.memory[i] = band.photoreceptor[i]
-    return np.int64(used)
+    Returns:
+        The number of events written to ``keys``, and of pixels written to ``again`` for another round.
+    """
+    on_threshold, off_threshold = pixels.on_threshold[step.tile], pixels.off_threshold[step.tile]
+    drift, last_event_us = pixels.drift[step.tile], pixels.last_event_us[step.tile]
+    span, start = float(step.span_us), float(step.start_us)
+    # v2e applies the refractory period, and notes the time of events, only where it outlasts a slot.
+    rests = model.refractory_us > slot_us
+    fired = remaining = uint64(0)
+    for i in listed:
+        on = change[i] > 0
+        up, down = on_threshold[i], -off_threshold[i]
+        jump = up if on else down
+        last = last_event_us[i]
+        if model.crossing:
+            travel = max(float32(1e-30), (change[i] - before[i]) * jump)
+            share = min(float32(1), (float32(slot) * jump - before[i]) * jump / travel)
+            when = max(np.ceil(share * span), max(1.0, last - start + model.refractory_us))
+            fires = going = when <= span
+            last_event_us[i] = when + start if fires else last
+        else:
+            when = slot * slot_us
+            fires, going = (when + start - last > model.refractory_us) | (not rests), True
+            last_event_us[i] = when + start if fires & rests else last
+            when += 0.5
+        keys[fired] = int(when) << 32 | (step.first_pixel + np.int64(i)) << 1 | on
+        fired += uint64(fires)
+        drift[i] += jump * float32(fires)
+        again[remaining] = i
+        remaining += uint64(going & (abs(change[i]) >= (slot + 1.0) * abs(jump)))
+    return np.int64(fired), np.int64(remaining)
+
+
+@njit(error_model="numpy")
+def _add_shots(model: Model, pixels: Pixels, step: _Step, grey: np.ndarray, keys: np.ndarray) -> int:
+    """Write shot-noise events and return their number.
+
+    Candidates are found by geometric leaps at the highest rate of any pixel, then thinned.
+    """
+    highest = min(1 - 1e-12, model.likeliest_shot_hz * step.span_us * 1e-6)
+    counter = mix(step.random_key + uint64(step.tile))
+    fired, place = 0, -1.0
+    while highest > 0:
+        counter += uint64(3)
+        place += 1 + np.floor(math.log(random_uniform(counter)) / math.log1p(-highest))
+        if not place < len(grey):
+            break
+        i = int(place)
+        chance = model.shot_rate_hz / 2 * step.span_us * 1e-6 * (1 - 0.75 * _brightness(grey[i]))
+        on_chance = chance * model.pos_thres / pixels.on_threshold[step.tile, i]
+        either = on_chance + chance * model.neg_thres / pixels.off_threshold[step.tile, i]
+        draw = random_uniform(counter + uint64(1)) * max(highest, either)
+        if draw < either:
+            when = math.ceil(step.span_us * (random_uniform(counter + uint64(2)) if model.crossing else 1.0))
+            keys[fired] = when << 32 | (step.first_pixel + i) << 1 | int(draw < on_chance)
+            fired += 1
+            pixels.memory[step.tile, i], pixels.drift[step.tile, i] = pixels.photoreceptor[step.tile, i], 0
+    return fired
+
+
+@njit
+def _with_room(keys: np.ndarray, used: int, wanted: int) -> np.ndarray:
+    if used + wanted <= len(keys):
+        return keys
+    larger = np.empty(2 * (used + wanted), np.int64)
+    for i in range(used):
+        larger[i] = keys[i]
+    return larger
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def sense(
     model: Model,
-    band: Band,
+    pixels: Pixels,
     frames: np.ndarray,
     table: np.ndarray,
+    jitters: np.ndarray,
     times_us: np.ndarray,
     first_frame: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Take a band through some frames.
+    buffers: list[np.ndarray],
+    starts: np.ndarray,
+    worker: int,
+    workers: int,
+) -> None:
+    """Take one worker's share of the tiles through some frames.
 
     Args:
         model: The shared settings.
-        band: The state, which is changed in place.
-        frames: (frames, pixels of the whole sensor) grey levels, uint8 or float32.
+        pixels: The state, which is changed in place.
+        frames: (frames, pixels) grey levels, uint8 or float32.
         table: The log intensity of each of the 256 whole grey levels.
+        jitters: Random factors on the leak, more than a tile has pixels; each step takes a random stretch.
         times_us: The previous frame's time, then those of ``frames``.
         first_frame: The number of ``frames[0]`` in the stream.
-
-    Returns:
-        The keys, frame after frame, and the (frames + 1,) indices at which each frame's keys start.
+        buffers: Receives each tile's keys, frame after frame.
+        starts: (tiles, frames + 1) zeros; receives the index at which each frame's keys start.
+        worker: Which share to take.
+        workers: The number of shares.
     """
-    size = len(band.memory)
-    level, before = np.empty(size, float32), np.empty(size, float32)
-    stirred = np.zeros((size + 7) // 8 * 8, np.uint8)
-    listed, counts = np.empty(len(stirred) + 1, uint32), np.empty(size, np.int32)
-    keys = np.empty(len(frames) * size // 4, np.int64)
-    starts = np.zeros(len(frames) + 1, np.int64)
-    for k in range(len(frames)):
-        grey = frames[k][band.first_pixel : band.first_pixel + size]
-        span_us, used = times_us[k + 1] - times_us[k], starts[k]
-        frame_key = _mix(_mix(model.seed) + uint64(first_frame + k))
-        if frames.itemsize == 1:
-            for i in range(size):
-                level[i] = table[np.uint8(grey[i])]
-        elif model.hdr:
-            for i in range(size):
-                level[i] = grey[i]
-        else:
-            lin_log(grey, level)
-        if model.noise_rms > 0:
-            _advance_noise(model, band, frame_key, span_us * 1e-6, before)
-        _integrate(model, band, grey, level, frame_key, span_us * 1e-6, before, stirred)
-        active = listed[: _list_stirred(stirred, listed)]
-        total, slots = _count(band, level, active, counts)
-        needed = used + total + len(active)
-        if needed > len(keys):
-            larger = np.empty(2 * needed, np.int64)
-            for i in range(used):
-                larger[i] = keys[i]
-            keys = larger
-        starts[k + 1] = used + _fire(
-            model,
-            band,
-            grey,
-            before,
-            level,
-            active,
-            counts,
-            slots,
-            frame_key,
-            times_us[k],
-            span_us,
-            keys[used:],
-        )
-    return keys, starts
+    tiles, tile_size = pixels.memory.shape
+    for tile in range(worker, tiles, workers):
+        first_pixel = tile * tile_size
+        size = min(tile_size, frames.shape[1] - first_pixel)
+        level, before = np.empty(size, float32), np.empty(size, float32)
+        stirred = np.zeros((size + 7) // 8 * 8, np.uint8)
+        listed, again = np.empty(size + 1, uint32), np.empty(size, uint32)
+        memory, drift = pixels.memory[tile], pixels.drift[tile]
+        keys, used = buffers[tile], np.int64(0)
+        for k in range(len(frames)):
+            random_key = mix(mix(uint64(model.seed)) + uint64(first_frame + k))
+            step = _Step(tile, first_pixel, times_us[k], times_us[k + 1] - times_us[k], random_key)
+            grey = frames[k][first_pixel : first_pixel + size]
+            if frames.itemsize == 1:
+                for i in range(size):
+                    level[i] = table[np.uint8(grey[i])]
+            else:
+                log_intensity(grey, model.hdr, level)
+            if model.noise_rms > 0:
+                _advance_noise(model, pixels.noise[tile], step, before)
+            jitter = jitters[mix(random_key - uint64(tile + 1)) % uint64(len(jitters) - size) :]
+            _integrate(model, pixels, step, grey, jitter, level, before, stirred)
+            active = going = listed[: _list_stirred(stirred, listed)]
+            slots = _MAX_EVENTS_PER_STEP if model.crossing else _most_crossings(pixels, step, level)
+            for slot in range(1, slots + 1):
+                keys = _with_room(keys, used, len(going))
+                fired, remaining = _fire_once(
+                    model, pixels, step, step.span_us / slots, slot, before, level, going, again, keys[used:]
+                )
+                used, going = used + fired, again[:remaining]
+                if not remaining:
+                    break
+            # Once a step, as in v2e: the rounding decides whether a pixel that returns to a level fires.
+            for i in active:
+                memory[i], drift[i] = memory[i] + drift[i], 0
+            keys = _with_room(keys, used, size)
+            used += _add_shots(model, pixels, step, grey, keys[used:])
+            starts[tile, k + 1] = used
+        buffers[tile] = keys

@@ -1,0 +1,5 @@
+"""Lets ``python -m eventsynth`` stand for the command."""
+
+from eventsynth.cli import main
+
+raise SystemExit(main())

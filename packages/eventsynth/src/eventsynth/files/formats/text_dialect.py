@@ -1,0 +1,145 @@
+"""Works out from the opening lines how a text file is written."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from eventsynth.errors import EventError
+from eventsynth.files import layout
+from eventsynth.files.interface import Hints, Size
+from eventsynth.files.stamp import stamped_size
+
+ON_WORDS, OFF_WORDS = ("true", "on"), ("false", "off")
+_WORD_VALUES = dict.fromkeys(ON_WORDS, 1.0) | dict.fromkeys(OFF_WORDS, 0.0)
+# Commas come late because they may be decimal marks.
+_SEPARATORS = (";", "\t", "|", ",", " ")
+_SAMPLE_ROWS = 400
+_GROUPED = re.compile(r"\d{1,3}|[1-9]\d{0,2}([.,]\d{3})+")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written.
+
+    Attributes:
+        first_line: The number of lines before the first event.
+        separator: What stands between cells; a space means any run of blanks.
+        cells: The number of cells in a row.
+        order: The places of t, x, y and p.
+        unit: The unit of t.
+        size: The sensor size, where the opening lines give it.
+        example: The first event's cells, which show the type of each column.
+        whole_times: Every sampled time is written as an integer.
+    """
+
+    first_line: int
+    separator: str
+    cells: int
+    order: layout.Order
+    unit: str
+    size: Size | None
+    example: list[str]
+    whole_times: bool
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Return a line's cells, without comments, quotes, padding or empty cells at the end."""
+    line = line.partition("#")[0].replace('"', "")
+    cells = line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def value(cell: str) -> float | None:
+    """Return the number in a cell, if it holds one."""
+    with contextlib.suppress(ValueError):
+        return float(cell.replace(",", "."))
+    return _WORD_VALUES.get(cell.lower())
+
+
+def _separator(line: str) -> str | None:
+    """Return the separator that makes a line into a row of four or more numbers."""
+    for separator in _SEPARATORS:
+        if sum(value(cell) is not None for cell in split(line, separator)) >= 4:
+            return separator
+    return None
+
+
+def _named_order(lines: list[str], separators: tuple[str, ...]) -> tuple[layout.Order, str | None] | None:
+    """Find the last header among some lines, even one that is written as a comment."""
+    for line in reversed(lines):
+        for separator in separators:
+            # "time (s)" is one name, even between blanks.
+            names = split(re.sub(r" (?=[(\[])", "", line.lstrip("#% ")), separator)
+            if len(names) >= 4 and (named := layout.order_from_names(names)):
+                return named
+    return None
+
+
+def bad_line(number: int, line: str) -> EventError:
+    """Return the complaint about a line that is not an event."""
+    return EventError(
+        f"Line {number:,} is not a row of numbers like the others: {line.strip()[:80]!r}. "
+        "The file is truncated or damaged there; correct or delete the line."
+    )
+
+
+def detect(lines: list[str], hints: Hints) -> Dialect:
+    """Return the dialect of a file that starts with these whole lines."""
+    first = next((n for n, line in enumerate(lines[:_SAMPLE_ROWS]) if _separator(line)), len(lines))
+    above = lines[:first]
+    size = stamped_size("\n".join(above))
+    by_v2e = "#!events.txt" in above[:1]
+    if first == len(lines):
+        filled = [line for line in lines if line.partition("#")[0].strip()]
+        if not (by_v2e or size or _named_order(filled, _SEPARATORS)) or any(
+            re.match(r"\W*\d", line) for line in filled
+        ):
+            raise EventError("It is text, but has no rows of four numbers (t, x, y and polarity).")
+        return Dialect(first, " ", 4, layout.order_from_option("txyp", 4), "us", size, [], True)
+
+    separator = _separator(lines[first]) or " "
+    example = split(lines[first], separator)
+    titles = [(n, line, cells) for n, line in enumerate(above) if (cells := split(line, separator))]
+    for n, line, cells in titles:
+        if n == 0 and len(cells) == 2 and all(cell.isdecimal() for cell in cells):
+            size = (int(cells[0]), int(cells[1]))  # E2VID's files open with the sensor size
+        elif sum(value(cell) is not None for cell in cells) * 2 > max(len(cells), 2):
+            raise bad_line(n + 1, line)
+
+    spread = range(first, len(lines), max(1, (len(lines) - first) // _SAMPLE_ROWS))
+    rows = [cells for n in spread if len(cells := split(lines[n], separator)) == len(example)]
+    sample = np.array([[value(cell) for cell in cells] for cells in rows], np.float64)
+    unit = hints.time_unit or ("s" if by_v2e else None)
+    if hints.columns:
+        order = layout.order_from_option(hints.columns, len(example))
+    elif named := _named_order(above, (separator,)):
+        order, unit = named[0], unit or named[1]
+        if max(order.values()) >= len(example):
+            raise bad_line(first + 1, lines[first])
+    elif by_v2e:
+        order = layout.order_from_option("txyp", len(example))
+    elif titles and separator != " " and len(titles[-1][2]) == len(example):
+        raise EventError(
+            f"Its header {titles[-1][1][:80]!r} does not name t, x, y and p; {layout.ASK_COLUMNS}."
+        )
+    else:
+        order = layout.order_from_values(sample[~np.isnan(sample[:, :4]).any(axis=1)])
+
+    written, t = [cells[order["t"]] for cells in rows], sample[:, order["t"]]
+    whole = all(re.fullmatch(r"[+-]?\d+", cell) for cell in written)
+    if (
+        not whole
+        and unit not in ("s", "ms")
+        and not hints.time_unit
+        and all(map(_GROUPED.fullmatch, written))
+    ):
+        raise EventError(
+            f"Times such as {written[-1]} may have a thousands separator; remove it, "
+            "or pass --time-unit (time_unit= in Python) if it is a decimal mark."
+        )
+    unit = unit or layout.unit_from_values(np.clip(t, -(2**62), 2**62).astype(np.int64) if whole else t)
+    return Dialect(first, separator, len(example), order, unit, size, example, whole)

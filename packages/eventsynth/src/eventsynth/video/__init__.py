@@ -1,0 +1,1 @@
+"""Videos, image folders and arrays as streams of timed grey frames."""
