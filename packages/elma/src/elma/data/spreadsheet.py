@@ -19,7 +19,7 @@ def read_text(path: Path) -> str:
 
 
 def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
-    """Read the named columns as stripped text, indexed by line number.
+    """Read the named columns as text without stray white space, indexed by line number.
 
     The header is the first line that names them all, in any letter case and with any usual separator.
     Lines above it, empty rows and repeats of the header are skipped.
@@ -33,7 +33,7 @@ def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
     rows = {}
     try:
         for row in reader:
-            line, cells = header_line + reader.line_num, [cell.strip() for cell in row]
+            line, cells = header_line + reader.line_num, [_tidy(cell) for cell in row]
             if not any(cells) or (cells[0].lower() == header[0] and _names(row) == header):
                 continue
             if len(cells) <= max(picks) or any(cells[len(header) :]):
@@ -67,8 +67,12 @@ def require(path: Path, cells: pd.Series, valid: pd.Series, expected: str) -> No
         raise UserError(f"{path}, line {line}: {cells.name} is {cells[line]!r}. Write it as {expected}.")
 
 
+def _tidy(cell: str) -> str:
+    return " ".join(cell.split())
+
+
 def _names(cells: list[str]) -> list[str]:
-    return [" ".join(cell.strip(' "').lower().split()) for cell in cells]
+    return [_tidy(cell.strip(' "')).lower() for cell in cells]
 
 
 def _find_header(path: Path, text: str, columns: list[str]) -> tuple[str, int, list[str]]:

@@ -26,6 +26,8 @@ KINDS = ("person", "vehicle_4_wheeled", "vehicle_2_wheeled")
 PROTOCOL = Protocol(
     "camera", "px", rate_hz=10, frame_step=6, past_steps=10, future_steps=20, groups=GROUPS, cues=KINDS
 )
+# How R, pandas and spreadsheets may write an empty cell. None of them is an action.
+EMPTY = ["na", "n/a", "nan", "null"]
 NUMBERS = ["obj_track_id", "top", "left", "height", "width"]
 
 
@@ -79,7 +81,7 @@ def read_clip(path: Path) -> pd.DataFrame:
             "width": box["width"].abs(),
             "height": box["height"].abs(),
             **{name: kind == name for name in KINDS},
-            **{group: cells[f"attributes.{group}"].str.lower() for group in GROUPS},
+            **{group: cells[f"attributes.{group}"].str.lower().replace(EMPTY, "") for group in GROUPS},
         }
     )
 
