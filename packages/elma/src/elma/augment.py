@@ -8,8 +8,8 @@ from elma.batch import Batch, Tracks
 from elma.schema import Schema
 
 # Standard deviations: of the log of a camera's zoom, and of its shift as a share of the positions' spread.
-ZOOM = 0.25
-SHIFT = 0.1
+ZOOM = 0.15
+SHIFT = 0.05
 
 
 def augment(batch: Batch, schema: Schema) -> Batch:

@@ -17,8 +17,8 @@ def main(args: Sequence[str] | None = None) -> None:
     cli.main(
         args,
         name="elma",
-        task=ForecastTask,
-        data=SceneData,
+        task=ForecastTask,  # type: ignore[type-abstract]
+        data=SceneData,  # type: ignore[type-abstract]
         default_model=Elma,
         default_data=crowd.crowd,
         trainer_defaults=TRAINER_DEFAULTS,

@@ -1,12 +1,14 @@
 """Scores of forecasts."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torchmetrics import Metric
+
+from elma.batch import Batch, Forecast
 
 
 class MinDisplacement(Metric):
-    """minADE and minFDE: each agent's least mean, or final, distance over its samples, averaged over agents."""
+    """minADE and minFDE: the least mean, or final, distance of an agent's samples, averaged over agents."""
 
     full_state_update = False
     higher_is_better = False
@@ -56,3 +58,24 @@ class MeanAveragePrecision(Metric):
         misses, hits = self.counts.unbind(1)
         precision = hits.cumsum(1) / (hits + misses).cumsum(1).clamp(min=1)
         return 100 * ((precision * hits).sum(1) / hits.sum(1)).nanmean()
+
+
+class Scorecard(nn.Module):
+    """Every metric of one predictor, over the agents that span their windows."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.paths = MinDisplacement()
+        self.actions = MeanAveragePrecision(classes)
+
+    def update(self, forecast: Forecast, batch: Batch) -> None:
+        """Score the forecast of a batch."""
+        future, scored = batch.future, batch.scored
+        self.paths.update(forecast.positions[scored], future.positions[scored])
+        self.actions.update(forecast.mean_actions()[scored], future.actions[scored], future.labelled[scored])
+
+    def compute(self) -> tuple[dict[str, float], dict[str, float]]:
+        """Return the scores of the paths, and those of the actions if there are any."""
+        precision = self.actions.compute()
+        paths = {name: float(value) for name, value in self.paths.compute().items()}
+        return paths, {} if precision.isnan() else {"mAP": float(precision)}

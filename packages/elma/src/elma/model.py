@@ -24,7 +24,7 @@ class Chain(NamedTuple):
     temperature: float
 
 
-CHAINS = {"proposal": Chain(3, 0.01, 0.02), "noise": Chain(20, 0.05, 0.02)}
+CHAINS = {"proposal": Chain(3, 0.003, 0.004), "noise": Chain(20, 0.03, 0.002)}
 REPLAY_CAPACITY = 100_003  # a prime, so that even and odd keys share the slots
 GAP_PENALTY = 0.1
 
@@ -37,8 +37,8 @@ class Elma(ForecastTask):
             `noise`, as in the paper.
         samples: Futures for each agent.
         steps: Langevin steps. The default is 3 from a proposal and 20 from noise.
-        step_size: The δ of Eq. 12. The default is 0.01 from a proposal and 0.05 from noise.
-        temperature: Divides the energy in Eq. 12. The default is 0.02.
+        step_size: The δ of Eq. 12. The default is 0.003 from a proposal and 0.03 from noise.
+        temperature: Divides the energy in Eq. 12. The default is 0.004 from a proposal and 0.002 from noise.
         replay: Share of the training windows whose chain continues from the replay buffer.
         width: Channels of each AGC-LSTM layer. The paper has 512.
         layers: AGC-LSTM layers in each energy. The paper has 2.
@@ -59,18 +59,12 @@ class Elma(ForecastTask):
         width: int = 32,
         layers: int = 1,
         stride: int = 4,
-        proposal_width: int = 256,
+        proposal_width: int = 192,
         dropout: float = 0.1,
-        learning_rate: float = 2e-3,
+        learning_rate: float = 3e-3,
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
-        for name, value in self.hparams.items():
-            if name in ("replay", "dropout"):
-                if not 0 <= value <= 1:
-                    raise UserError(f"model.{name} is {value}. It must be from 0 to 1.")
-            elif isinstance(value, int | float) and not value > 0:
-                raise UserError(f"model.{name} is {value}. It must be above 0.")
         usual = CHAINS[start]
         self.chain = Chain(
             steps or usual.steps, step_size or usual.step_size, temperature or usual.temperature
@@ -83,6 +77,12 @@ class Elma(ForecastTask):
 
     def build_networks(self) -> None:
         given = self.hparams
+        for name, value in given.items():
+            if name in ("replay", "dropout"):
+                if not 0 <= value <= 1:
+                    raise UserError(f"model.{name} is {value}. It must be from 0 to 1.")
+            elif isinstance(value, int | float) and not value > 0:
+                raise UserError(f"model.{name} is {value}. It must be above 0.")
         self.energy = ActivityEnergy(self.schema, given["width"], given["layers"], given["stride"])
         self.proposal = None
         if given["start"] == "proposal":
@@ -95,11 +95,10 @@ class Elma(ForecastTask):
         past = Tracks(**{name: tensor.clone() for name, tensor in vars(past).items()})
         view, waypoints = Viewpoint.of(past, self.schema), self.energy.waypoints
         history = self.energy.observe(past, view)
-        first = (
-            self._noise(view, self.hparams["samples"])
-            if self.proposal is None
-            else self.proposal(past, view).forecast()
-        )
+        if self.proposal is None:
+            first = self._noise(view, self.hparams["samples"])
+        else:
+            first = self.proposal(past, view).forecast()
         start = waypoints.activity(first.positions, first.actions, view)
         everyone = past.present.new_ones(len(start), len(waypoints.steps))
         moved, changed = waypoints.spread(self._sample(history, start, everyone) - start, view)
@@ -120,9 +119,7 @@ class Elma(ForecastTask):
         }
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        optimizer = torch.optim.AdamW(
-            self.parameters(), self.hparams["learning_rate"], weight_decay=0.05, fused=True
-        )
+        optimizer = torch.optim.AdamW(self.parameters(), self.hparams["learning_rate"], weight_decay=0.05)
         total = self.trainer.estimated_stepping_batches
 
         def share(step: int) -> float:
@@ -151,8 +148,8 @@ class Elma(ForecastTask):
         self.buffer.store(batch.key, sample)
 
         truth = waypoints.activity(future.positions[:, None], future.actions[:, None], view)
-        # Without as much noise as the chain adds, the energy would only learn to detect that noise.
-        truth = _constrain(truth + self.chain.step_size * 3**0.5 * torch.randn_like(truth))
+        # Samples carry the last step's noise. Were the truth clean, the energy would learn to detect that.
+        truth = _constrain(truth + self.chain.step_size * torch.randn_like(truth))
         truth = torch.where(known[:, None], truth, sample)
         data_energy, sample_energy = self.energy(history, torch.cat([truth, sample], dim=1), mask).unbind(1)
         gap = data_energy - sample_energy

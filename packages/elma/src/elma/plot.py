@@ -24,6 +24,7 @@ class Example:
         past: (T, 2) observed path.
         truth: (T, 2) true future.
         samples: (S, T, 2) forecast futures.
+        weights: (S,) their probabilities.
         nearest: The sample with the least mean error.
         others: The observed paths of the other agents.
         caption: The actions at the last step, true and forecast.
@@ -33,6 +34,7 @@ class Example:
     past: np.ndarray
     truth: np.ndarray
     samples: np.ndarray
+    weights: np.ndarray
     nearest: int
     others: list[np.ndarray]
     caption: str
@@ -47,15 +49,16 @@ class Gallery:
         self._wanted = {batches * panel // (ROWS * COLUMNS) for panel in range(ROWS * COLUMNS)}
 
     def offer(self, batch: Batch, forecast: Forecast, batch_index: int) -> None:
-        """From a wanted batch, keep the first scored agent among those with the most labels."""
+        """From a wanted batch, keep the middle one of the scored agents with the most labels."""
         if batch_index not in self._wanted:
             return
         past, future = batch.past, batch.future
-        agent = int((batch.scored * (1 + past.labelled[:, -1].sum(1))).argmax())
+        labels = batch.scored * (1 + past.labelled[:, -1].sum(1))
+        agent = int((labels == labels.max()).nonzero().median())
         samples = forecast.positions[agent]
         nearest = int((samples - future.positions[agent]).norm(dim=-1).mean(1).argmin())
         neighbours = (past.window == past.window[agent]).nonzero().flatten().tolist()
-        ends = {"true": future.actions[agent, -1], "nearest": forecast.actions[agent, nearest, -1]}
+        ends = {"truth": future.actions[agent, -1], "nearest": forecast.actions[agent, nearest, -1]}
         lines = [self._describe(name, end, future.labelled[agent, -1]) for name, end in ends.items()]
         self.examples.append(
             Example(
@@ -63,6 +66,7 @@ class Gallery:
                 past=_array(past.positions[agent]),
                 truth=_array(future.positions[agent]),
                 samples=_array(samples),
+                weights=_array(forecast.weights[agent]),
                 nearest=nearest,
                 others=[_array(past.positions[i, past.present[i]]) for i in neighbours if i != agent],
                 caption="\n".join(filter(None, lines)),
@@ -82,15 +86,16 @@ class Gallery:
     def _describe(self, name: str, actions: Tensor, labelled: Tensor) -> str:
         names = [str(action) for action in name_actions(actions, labelled, self.schema).values()]
         text = ", ".join(action for action in names if action not in ("", "none of the above"))
-        return text and textwrap.shorten(f"{name} last action: {text}", 70, placeholder=" …")
+        return text and textwrap.shorten(f"{name} ends with: {text}", 70, placeholder=" …")
 
     def _draw_example(self, axes: Axes, example: Example) -> None:
         def onward(path: np.ndarray) -> np.ndarray:
             return np.concatenate([example.past[-1:], path]).T
 
-        for number, path in enumerate(example.samples):
-            axes.plot(*onward(path), color="tab:blue", alpha=0.3, lw=1, label=None if number else "samples")
-        axes.plot(*onward(example.samples[example.nearest]), color="tab:blue", lw=2.5, label="nearest sample")
+        axes.plot([], [], color="tab:blue", lw=1.2, label="samples, darker if more probable")
+        for path, share in zip(example.samples, example.weights / example.weights.max(), strict=True):
+            axes.plot(*onward(path), color="tab:blue", alpha=0.12 + 0.68 * share, lw=1.2)
+        axes.plot(*onward(example.samples[example.nearest]), color="cyan", lw=3, label="nearest sample")
         axes.plot(*onward(example.truth), ".--", color="tab:red", label="truth")
         axes.plot(*example.past.T, "o-", color="black", markevery=[-1], lw=2, label="observed")
         # A square view of this agent alone: distant neighbours must not shrink it.

@@ -55,8 +55,9 @@ class Schema:
     @classmethod
     def from_dict(cls, facts: dict[str, Any]) -> "Schema":
         """Undo `dataclasses.asdict`, after a checkpoint has turned the tuples into lists."""
-        protocol = Protocol(**{name: _tuples(value) for name, value in facts["protocol"].items()})
-        return cls(**{name: _tuples(value) for name, value in facts.items()} | {"protocol": protocol})
+        fields = _tuples(facts)
+        fields["protocol"] = Protocol(**fields["protocol"])
+        return cls(**fields)
 
     def members(self, group: str) -> dict[str, int]:
         """Return the actions of a group, each with its index in an action vector."""
@@ -64,4 +65,6 @@ class Schema:
 
 
 def _tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tuples(item) for name, item in value.items()}
     return tuple(map(_tuples, value)) if isinstance(value, list) else value

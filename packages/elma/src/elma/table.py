@@ -9,7 +9,7 @@ from elma.schema import Schema
 
 
 def name_actions(actions: Tensor, labelled: Tensor, schema: Schema) -> dict[str, np.ndarray]:
-    """Name each group's most probable class in (..., C) `actions`; an empty name where it is not `labelled`."""
+    """Name each group's most probable class in (..., C) `actions`; empty where it is not `labelled`."""
     names = {}
     for group in schema.protocol.groups:
         if members := schema.members(group):

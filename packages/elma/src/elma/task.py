@@ -1,9 +1,8 @@
 """Activity forecasting: what every method shares, so that all are trained and scored by the same code."""
 
-import math
 from abc import abstractmethod
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from elma.augment import augment
 from elma.batch import Batch, Forecast, Tracks
 from elma.data.module import SceneData
-from elma.metrics import MeanAveragePrecision, MinDisplacement
+from elma.metrics import Scorecard
 from elma.plot import Gallery
 from elma.schema import Schema
 from elma.table import futures_table
@@ -25,6 +24,7 @@ class ForecastTask(Task):
 
     Attributes:
         schema: The protocol, vocabulary and scales of the training data.
+        cards: The metrics of each of the `predictors`, and then those of the trivial forecast.
     """
 
     monitor: ClassVar[str] = "minADE"
@@ -52,9 +52,8 @@ class ForecastTask(Task):
 
     def build(self, facts: dict[str, Any]) -> None:
         self.schema = Schema.from_dict(facts)
-        rows = range(len(self.predictors) + 1)
-        self.path_metrics = nn.ModuleList(MinDisplacement() for _ in rows)
-        self.action_metrics = nn.ModuleList(MeanAveragePrecision(len(self.schema.classes)) for _ in rows)
+        cards = [Scorecard(len(self.schema.classes)) for _ in range(len(self.predictors) + 1)]
+        self.cards = cast(list[Scorecard], nn.ModuleList(cards))
         self.gallery = Gallery(self.schema, batches=0)
         self.build_networks()
 
@@ -75,11 +74,9 @@ class ForecastTask(Task):
         self.gallery = Gallery(self.schema, int(self.trainer.num_test_batches[0]))
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        future, scored = batch.future, batch.scored
         forecasts = (*self.forecast(batch.past), carry_on(batch.past, self.schema.protocol.future_steps))
-        for forecast, paths, actions in zip(forecasts, self.path_metrics, self.action_metrics, strict=True):
-            paths.update(forecast.positions[scored], future.positions[scored])
-            actions.update(forecast.mean_actions()[scored], future.actions[scored], future.labelled[scored])
+        for card, forecast in zip(self.cards, forecasts, strict=True):
+            card.update(forecast, batch)
         self.gallery.offer(batch, forecasts[0], batch_idx)
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
@@ -89,14 +86,10 @@ class ForecastTask(Task):
         return futures_table(batch, self.forecast(batch.past)[0], self.schema)
 
     def scores(self) -> Scores:
-        paths = [metric.compute() for metric in self.path_metrics]
-        maps = [float(metric.compute()) for metric in self.action_metrics]
-        actions = [{} if math.isnan(value) else {"mAP": value} for value in maps]
-        scores = {name: paths[row] | actions[row] for row, name in enumerate(self.predictors)}
-        scores["constant velocity"] = paths[-1]
-        if actions[-1]:
-            scores["repeat the last action"] = actions[-1]
-        return scores
+        *rows, (velocity, last_action) = (card.compute() for card in self.cards)
+        scores = {name: paths | actions for name, (paths, actions) in zip(self.predictors, rows, strict=True)}
+        scores |= {"constant velocity": velocity, "repeat the last action": last_action}
+        return {name: row for name, row in scores.items() if row}
 
-    def figure(self) -> Figure:
-        return self.gallery.draw(self.predictors[0])
+    def figure(self) -> Figure | None:
+        return self.gallery.draw(self.predictors[0]) if self.gallery.examples else None

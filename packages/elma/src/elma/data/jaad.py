@@ -31,7 +31,7 @@ class jaad(ClipData):
     protocol = PROTOCOL
     how_to_get = "Get its annotations with `git clone https://github.com/ykotseruba/JAAD data/jaad`."
 
-    def __init__(self, root: str = "data/jaad", batch_size: int = 48) -> None:
+    def __init__(self, root: str = "data/jaad", batch_size: int = 32) -> None:
         super().__init__()
         self.save_hyperparameters()
 
@@ -51,7 +51,7 @@ class jaad(ClipData):
 
 
 def read_boxes(path: Path) -> pd.DataFrame:
-    """Read every third frame of a CVAT file. `ped` tracks have no actions; `people` are groups and left out."""
+    """Read every third frame of a CVAT file. `ped` tracks have no actions; `people` groups are left out."""
     rows = []
     for number, track in enumerate(_root(path, "annotations").iter("track")):
         if track.get("label", "").strip().lower() not in ("pedestrian", "ped"):

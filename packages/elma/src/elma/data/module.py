@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from itertools import groupby
-from typing import ClassVar
 
 from torch.utils.data import DataLoader
 
@@ -26,7 +25,7 @@ class SceneData(DataModule):
         protocol: How it is measured and cut.
     """
 
-    name: ClassVar[str]
+    name: str
     protocol: Protocol
 
     def __init__(self) -> None:

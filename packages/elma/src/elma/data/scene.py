@@ -54,7 +54,7 @@ class Scene:
         )
 
     def runs(self, steps: int, frame_step: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the first and the last row of every stretch in which an agent is seen `steps` times running."""
+        """Return the first and last row of each stretch in which an agent is seen `steps` times running."""
         by_agent = np.argsort(self.agent, kind="stable")
         last = by_agent[steps - 1 :]
         first = by_agent[: len(last)]

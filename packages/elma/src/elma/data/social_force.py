@@ -24,7 +24,7 @@ _REACH_M = 0.35
 
 
 def simulate(seeds: range) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return the positions (steps, agents, 2) in metres and the actions (steps, agents) of each seed's scene."""
+    """Return each seed's (steps, agents, 2) positions in metres and (steps, agents) actions."""
     counts, position, wish, actions = map(np.stack, zip(*map(_plan, seeds), strict=True))
     pushes = (np.arange(_AGENTS[1]) < counts[:, None])[:, None, :]
     velocity, seconds = wish[:, 0].copy(), STEP_S / _SUBSTEPS
@@ -53,12 +53,12 @@ def _plan(seed: int) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
     wish, actions = np.empty((STEPS, most), complex), np.empty((STEPS, most), int)
     for agent, bearing in enumerate(bearings):
         heading, pace = bearing + np.pi + rng.normal(0, 0.15), rng.uniform(0.8, 1.2)
-        action, start, end = WALK, 0, rng.integers(1, _LEG_STEPS[WALK][1])
+        action, start, end = WALK, 0, int(rng.integers(1, _LEG_STEPS[WALK][1]))
         while start < STEPS:
             wish[start:end, agent] = pace * _SPEEDS_M_S[action] * np.exp(1j * heading)
             actions[start:end, agent] = action
             action, turn = _AFTER_WALKING[rng.integers(len(_AFTER_WALKING))] if action == WALK else (WALK, 0)
             heading += turn
-            start, end = end, end + rng.integers(*_LEG_STEPS[action])
+            start, end = end, end + int(rng.integers(*_LEG_STEPS[action]))
     starts = rng.uniform(4, 6, most) * np.exp(1j * bearings)
     return int(rng.integers(_AGENTS[0], most + 1)), starts, wish, actions

@@ -20,7 +20,7 @@ _PATH_WIDTH = 4 + 3 * len(_RANGES)
 
 @dataclass
 class Memory:
-    """What one energy keeps of the past: an (N, D) embedding of each agent's own, and the state H of Eq. 7."""
+    """What one energy keeps of the past: each agent's own (N, D) embedding, and the state H of Eq. 7."""
 
     embedding: Tensor
     states: list[State]
