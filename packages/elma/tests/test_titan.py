@@ -1,0 +1,103 @@
+import contextlib
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import elma
+from elma.data.titan import read_clip
+from trainkit.errors import UserError
+
+reuses_its_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def read(text, encoding="utf-8"):
+    Path("clip.csv").write_bytes(text.encode(encoding))
+    return read_clip(Path("clip.csv")).reset_index(drop=True)
+
+
+def test_a_person_and_a_car_with_one_number_are_two_agents_with_their_own_labels(titan_root):
+    data = elma.titan()
+    past = data.collate([data.dataset("test")[0]]).past
+    assert past.positions[:, 0].tolist() == [[115.5, 540], [2750, 500]]
+    doing = [{data.schema.classes[c] for c in agent.nonzero().flatten()} for agent in past.actions[:, 0]]
+    assert ("atomic actions", "walking") in doing[0]
+    assert doing[1] == {("motion status", "moving"), ("trunk open", "closed"), ("doors open", "closed")}
+    assert past.labelled[:, 0].sum(1).tolist() == [6, 3]
+
+
+@pytest.mark.parametrize(("clips", "lists"), [("titan_0_4", "."), ("anns", "splits"), (".", ".")])
+def test_the_usual_folder_layouts_are_found(clips, lists, titan_root):
+    for folder, source in ((clips, "titan_0_4/clip_4.csv"), (lists, "test_set.txt")):
+        Path("elsewhere", folder).mkdir(parents=True, exist_ok=True)
+        shutil.copy(titan_root / "dataset" / source, Path("elsewhere", folder))
+    assert len(elma.titan("elsewhere").scenes("test")[0].frame) == 64
+
+
+@reuses_its_folder
+@given(
+    separator=st.sampled_from(",;\t|"),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n", "\n  \n"]),
+    case=st.sampled_from([str, str.upper, str.title]),
+    title=st.sampled_from(["", "\ufeff", "Clip 4, exported\n\n"]),
+    cell=st.sampled_from(["{}", '"{}"', " {} "]),
+    decimal_comma=st.booleans(),
+)
+def test_a_file_saved_another_way_reads_the_same(
+    titan_csv, separator, newline, case, title, cell, decimal_comma
+):
+    mark = ",5" if decimal_comma and separator != "," else ".5"
+    rows = [
+        [cell.format(value.replace(".5", mark)) for value in row.split(",")] for row in titan_csv.splitlines()
+    ]
+    saved = title + case(newline.join(separator.join(row) for row in rows))
+    pd.testing.assert_frame_equal(read(saved), read(titan_csv))
+
+
+@reuses_its_folder
+@given(at=st.integers(0, 700), removed=st.integers(0, 30), junk=st.text(',"\n\0.-e19x', max_size=4))
+def test_any_damage_gives_finite_boxes_or_a_message(titan_csv, at, removed, junk):
+    with contextlib.suppress(UserError):
+        table = read(titan_csv[:at] + junk + titan_csv[at + removed :])
+        assert np.isfinite(table[["x", "y", "width", "height"]].to_numpy(np.float32)).all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("obj_track_id", "id", "no column named 'obj_track_id'"),
+        ("attributes.Age", "top", "two columns named 'top'"),
+        (",2600,", ',"2,600",', "line 3: left is '2,600'"),
+        (",500,", ",,", "line 2: top is ''"),
+        ("000012.png", "000013.png", "line 4: frames is '000013.png'"),
+        ("000006.png", "first", "line 2: frames is 'first'"),
+        ("person", "dog", "line 2: label is 'dog'"),
+        ("100.5", "100,5", "line 2: the row has 17 cells"),
+    ],
+)
+def test_a_doubtful_cell_is_refused_with_its_line(old, new, message, titan_csv):
+    with pytest.raises(UserError, match=re.escape(message)):
+        read(titan_csv.replace(old, new))
+
+
+@pytest.mark.parametrize(("old", "new"), [(",,,,", ",NA,NA,NA,"), ("none of", "none\xa0of")])
+def test_another_spelling_of_a_cell_is_no_new_action(old, new, titan_csv):
+    pd.testing.assert_frame_equal(read(titan_csv.replace(old, new)), read(titan_csv))
+
+
+def test_another_encoding_is_refused_with_the_remedy(titan_csv):
+    with pytest.raises(UserError, match="UTF-8"):
+        read(titan_csv, "utf-16")
+
+
+def test_the_first_of_two_boxes_for_one_agent_and_frame_is_kept_with_a_warning(titan_root, titan_csv, caplog):
+    again = titan_csv.splitlines()[1].replace(",500,", ",900,")
+    (titan_root / "dataset/titan_0_4/clip_4.csv").write_text(titan_csv + again)
+    scene = elma.titan().scenes("test")[0]
+    assert (len(scene.frame), scene.positions[0, 1]) == (64, 540)
+    assert "clip_4: 1 rows repeat" in caplog.text
