@@ -3,7 +3,8 @@
 from eventsynth.conversion import Converter, convert, stream
 from eventsynth.errors import EventError
 from eventsynth.events import Events
-from eventsynth.files.reading import Summary, read, read_chunks, read_frame_times, summarize
+from eventsynth.files.reading import read, read_chunks, read_frame_times, summarize
+from eventsynth.files.summary import Summary
 from eventsynth.files.writing import open_writer, write
 from eventsynth.noise import add_noise
 from eventsynth.representations import count_frames, time_surface, voxel_grid

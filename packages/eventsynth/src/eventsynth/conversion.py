@@ -45,6 +45,9 @@ class Converter:
         fps: Frames a second; frame k is at k / fps. Without it, `feed` needs times.
         white: The value of white; by default 65535 for uint16, 1 for bool and otherwise 255.
         sensor: See `CameraOptions`, as for ``seed``, ``backend`` and ``threads``.
+
+    Attributes:
+        frames_seen: The number of frames fed so far.
     """
 
     def __init__(
@@ -64,8 +67,11 @@ class Converter:
             raise EventError(f"threads must be a whole number from 1 up, not {threads!r}.")
         if backend not in ("numba", "v2e"):
             raise EventError(f"backend must be 'numba' or 'v2e', not {backend!r}.")
-        self._fps, self._sensor, self._seed = fps, sensor or Sensor(), int(seed)
-        self._backend, self._threads = backend, threads
+        self._fps = fps
+        self._sensor = sensor or Sensor()
+        self._seed = int(seed)
+        self._backend = backend
+        self._threads = threads
         self._grey = GreyScale(white, self._sensor.hdr)
         self._camera: _Camera | None = None
         self._shape: tuple[int, ...] = ()
@@ -124,13 +130,13 @@ class Converter:
         grey = self._grey(stack)
         count, height, width = grey.shape
         if self._shape not in ((), (height, width)):
-            raise EventError(
-                f"These frames are {width}x{height}, unlike the earlier {self._shape[1]}x{self._shape[0]}."
-            )
+            raise EventError(f"These frames are {width}x{height}, unlike the earlier ones.")
         clock = self._times(count, times_us)
         if self._camera is None and count:
-            self._camera, self._shape, grey = self._start(grey[0]), (height, width), grey[1:]
-        self.frames_seen, self._last_us = self.frames_seen + count, clock[-1:]
+            self._camera = self._start(grey[0])
+            self._shape, grey = (height, width), grey[1:]
+        self.frames_seen += count
+        self._last_us = clock[-1:]
         if self._camera is None or not len(grey):
             return Events([], [], [], [], width, height)
         return Events.trusted(self._camera.advance(grey, clock), width, height)

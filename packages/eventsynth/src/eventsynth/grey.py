@@ -68,8 +68,9 @@ class GreyScale:
         if not self._scale_is_clear and high > 0:
             if (deep and high < 4096) or (frames.dtype.kind == "f" and high < 1.001):
                 raise EventError(
-                    f"These {frames.dtype} frames reach only {high:g}, so their scale is unclear. Give the value "
-                    f"of white with --white (white= in Python), such as {4095 if deep else 1} or {white}."
+                    f"These {frames.dtype} frames reach only {high:g}, so their scale is unclear. "
+                    f"Give the value of white with --white (white= in Python), "
+                    f"such as {4095 if deep else 1} or {white}."
                 )
             self._scale_is_clear = True
         return np.multiply(frames, 255 / white, dtype=np.float32)

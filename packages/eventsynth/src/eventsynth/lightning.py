@@ -13,7 +13,8 @@ from torch.utils.data import DataLoader, Dataset
 from eventsynth.conversion import convert
 from eventsynth.errors import EventError
 from eventsynth.events import Events
-from eventsynth.files.reading import Summary, read, summarize
+from eventsynth.files.reading import read, summarize
+from eventsynth.files.summary import Summary
 from eventsynth.files.writing import SUFFIXES
 from eventsynth.representations import voxel_grid
 from eventsynth.sensor import Sensor

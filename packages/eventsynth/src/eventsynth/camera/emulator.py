@@ -7,7 +7,8 @@ import numba
 import numpy as np
 
 from eventsynth.camera.ordering import order
-from eventsynth.camera.pixels import Model, Pixels, key_buffers, log_intensity, sense
+from eventsynth.camera.pixels import key_buffers, log_intensity, sense
+from eventsynth.camera.state import Model, Pixels
 from eventsynth.collector import Collector
 from eventsynth.events import Columns
 from eventsynth.sensor import MIN_THRESHOLD, Sensor
@@ -63,7 +64,7 @@ class Emulator:
         never = np.full(shape, -self._model.refractory_us)
         self._pixels = Pixels(level, level.copy(), drift, noise, never, on, off, leak)
         self._buffers = key_buffers(tiles)
-        self._threads = min(tiles, threads or numba.config.NUMBA_NUM_THREADS)
+        self._threads = min(tiles, threads or numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
         self._frames_seen = 1
         self._elapsed_us = 0
 

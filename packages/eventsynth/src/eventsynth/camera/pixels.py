@@ -7,7 +7,6 @@ processor's cache. It leaves each event as one 64-bit key::
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,53 +14,12 @@ from numba.typed import List
 from numpy import float32, uint32, uint64
 
 from eventsynth.camera.randomness import mix, random_normal, random_uniform
+from eventsynth.camera.state import Model, Pixels, Step
 
 _LINEAR_BELOW = 20
 _LINEAR_SLOPE = math.log(_LINEAR_BELOW) / _LINEAR_BELOW
 # What is left over is postponed, so one absurd step cannot ask for unbounded memory.
 _MAX_EVENTS_PER_STEP = 4096
-
-
-class Model(NamedTuple):
-    """The settings that all pixels share."""
-
-    pos_thres: float
-    neg_thres: float
-    cutoff_hz: float
-    shot_rate_hz: float
-    likeliest_shot_hz: float
-    noise_rms: float
-    refractory_us: float
-    hdr: bool
-    crossing: bool
-    seed: int
-
-
-class Pixels(NamedTuple):
-    """What each pixel remembers, and its fixed quirks; every array is (tiles, pixels of a tile).
-
-    The remembered level is ``memory + drift``. One frame's leak is too small to change a float32 of
-    ``memory``'s size, so it gathers in ``drift``.
-    """
-
-    photoreceptor: np.ndarray
-    memory: np.ndarray
-    drift: np.ndarray
-    noise: np.ndarray
-    last_event_us: np.ndarray
-    on_threshold: np.ndarray
-    off_threshold: np.ndarray
-    leak_per_s: np.ndarray
-
-
-class _Step(NamedTuple):
-    """One tile in one interval between frames."""
-
-    tile: int
-    first_pixel: int
-    start_us: int
-    span_us: int
-    random_key: uint64
 
 
 @njit(cache=True, nogil=True)
@@ -87,7 +45,7 @@ def _brightness(grey: float) -> float32:
 
 
 @njit(error_model="numpy")
-def _advance_noise(model: Model, noise: np.ndarray, step: _Step, before: np.ndarray) -> None:
+def _advance_noise(model: Model, noise: np.ndarray, step: Step, before: np.ndarray) -> None:
     """Filter white noise into each photoreceptor's noise, keeping the old noise in ``before``."""
     # v2e leaves this gain unclamped, and diverges at low frame rates.
     gain = min(1.0, 2 * math.pi * model.cutoff_hz * step.span_us * 1e-6)
@@ -101,7 +59,7 @@ def _advance_noise(model: Model, noise: np.ndarray, step: _Step, before: np.ndar
 def _integrate(
     model: Model,
     pixels: Pixels,
-    step: _Step,
+    step: Step,
     grey: np.ndarray,
     jitter: np.ndarray,
     level: np.ndarray,
@@ -139,7 +97,7 @@ def _integrate(
 
 
 @njit(error_model="numpy")
-def _list_stirred(stirred: np.ndarray, listed: np.ndarray) -> int:
+def _list_stirred(stirred: np.ndarray, listed: np.ndarray) -> np.int64:
     """Write the indices of the flagged pixels, passing over still ones eight at a time."""
     words = stirred.view(uint64)
     count = uint64(0)
@@ -152,7 +110,7 @@ def _list_stirred(stirred: np.ndarray, listed: np.ndarray) -> int:
 
 
 @njit(error_model="numpy")
-def _most_crossings(pixels: Pixels, step: _Step, change: np.ndarray) -> int:
+def _most_crossings(pixels: Pixels, step: Step, change: np.ndarray) -> np.int32:
     """Return the number of thresholds that the busiest pixel crosses, and at least 1."""
     on, off = pixels.on_threshold[step.tile], pixels.off_threshold[step.tile]
     most = np.int32(1)
@@ -166,7 +124,7 @@ def _most_crossings(pixels: Pixels, step: _Step, change: np.ndarray) -> int:
 def _fire_once(
     model: Model,
     pixels: Pixels,
-    step: _Step,
+    step: Step,
     slot_us: float,
     slot: int,
     before: np.ndarray,
@@ -174,7 +132,7 @@ def _fire_once(
     listed: np.ndarray,
     again: np.ndarray,
     keys: np.ndarray,
-) -> tuple[int, int]:
+) -> tuple[np.int64, np.int64]:
     """Take each listed pixel over its ``slot``-th threshold of this step, without branches.
 
     Returns:
@@ -211,7 +169,7 @@ def _fire_once(
 
 
 @njit(error_model="numpy")
-def _add_shots(model: Model, pixels: Pixels, step: _Step, grey: np.ndarray, keys: np.ndarray) -> int:
+def _add_shots(model: Model, pixels: Pixels, step: Step, grey: np.ndarray, keys: np.ndarray) -> int:
     """Write shot-noise events and return their number.
 
     Candidates are found by geometric leaps at the highest rate of any pixel, then thinned.
@@ -238,7 +196,7 @@ def _add_shots(model: Model, pixels: Pixels, step: _Step, grey: np.ndarray, keys
 
 
 @njit
-def _with_room(keys: np.ndarray, used: int, wanted: int) -> np.ndarray:
+def _with_room(keys: np.ndarray, used: np.int64, wanted: int) -> np.ndarray:
     if used + wanted <= len(keys):
         return keys
     larger = np.empty(2 * (used + wanted), np.int64)
@@ -287,7 +245,7 @@ def sense(
         keys, used = buffers[tile], np.int64(0)
         for k in range(len(frames)):
             random_key = mix(mix(uint64(model.seed)) + uint64(first_frame + k))
-            step = _Step(tile, first_pixel, times_us[k], times_us[k + 1] - times_us[k], random_key)
+            step = Step(tile, first_pixel, times_us[k], times_us[k + 1] - times_us[k], random_key)
             grey = frames[k][first_pixel : first_pixel + size]
             if frames.itemsize == 1:
                 for i in range(size):

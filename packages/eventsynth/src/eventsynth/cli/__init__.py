@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(
                 f"eventsynth: warning: {message}", file=sys.stderr
-            )  # type: ignore[assignment]
+            )
             getattr(commands, args.command)(args)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 1

@@ -1,5 +1,6 @@
 """What each subcommand does."""
 
+import gc
 import secrets
 import sys
 from argparse import Namespace
@@ -7,16 +8,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields
 
+import numpy as np
+
 from eventsynth.cli.arguments import given
 from eventsynth.cli.v2e_folder import Folder
-from eventsynth.conversion import Stretch, stretches
+from eventsynth.conversion import Converter, Stretch, stretches
 from eventsynth.errors import EventError
 from eventsynth.events import Events
 from eventsynth.files.atomic import check_free
 from eventsynth.files.reading import ReadOptions, read_chunks, summarize
 from eventsynth.files.writing import open_writer, write
+from eventsynth.prefetch import ahead
 from eventsynth.sensor import Sensor
-from eventsynth.video.clip import Video, ahead
+from eventsynth.video.clip import Video
 from eventsynth.video.sources import holds_frames
 from eventsynth.viewing import view as viewing
 
@@ -121,6 +125,16 @@ def _video(args: Namespace) -> Video:
     )
 
 
+def _load_kernels() -> None:
+    """Load Numba out of the garbage collector's sight, which saves a third of the command's start-up."""
+    gc.disable()
+    try:
+        Converter(fps=1).feed(np.zeros((2, 1, 1), np.uint8))
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
 def _simulate(args: Namespace) -> str:
     from tqdm import tqdm
 
@@ -148,6 +162,7 @@ def _simulate(args: Namespace) -> str:
         progress = stack.enter_context(
             tqdm(total=duration_us, bar_format=shown, mininterval=pause_s, disable=args.quiet, leave=False)
         )
+        _load_kernels()
         count = last_us = 0
         for stretch in ahead(
             stretches(video, sensor=sensor, seed=seed, backend=args.backend, threads=args.threads)
@@ -156,4 +171,5 @@ def _simulate(args: Namespace) -> str:
             count, last_us = count + len(stretch.events), int(stretch.times_us.max(initial=last_us))
             progress.set_postfix_str(f"{count:,} events", refresh=False)
             progress.update(min(last_us, duration_us or last_us) - progress.n)
-    return f"Wrote {count:,} events ({width}x{height}, {last_us / 1e6:g} s) to {folder.path if folder else args.out}."
+    place = folder.path if folder else args.out
+    return f"Wrote {count:,} events ({width}x{height}, {last_us / 1e6:g} s) to {place}."

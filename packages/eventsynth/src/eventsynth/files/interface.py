@@ -24,7 +24,6 @@ class Hints:
     columns: str | None = None
     start_us: int | None = None
     stop_us: int | None = None
-    whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Source:
         format: A description for people.
         size: The sensor's width and height, where the file tells them.
         blocks: The events in file order, with times in µs.
-        expected_events: A rough count, for reserving memory; 0 where blocks need no joining.
+        expected_events: A rough count, for reserving memory.
     """
 
     format: str

@@ -67,16 +67,16 @@ def order_from_values(rows: np.ndarray) -> Order:
             f"It has {rows.shape[1]} unnamed columns; {ASK_COLUMNS}, with _ for a column to ignore."
         )
     rows = rows.astype(np.float64)
-    polar = np.isin(rows, (-1, 0, 1)).all(axis=0)
-    spatial = ((rows == np.rint(rows)) & (rows >= 0) & (rows < MAX_SIDE)).all(axis=0)
-    rising = (rows[1:] >= rows[:-1]).all(axis=0)
+    polar = np.isin(rows, (-1, 0, 1)).T
+    spatial = ((rows == np.rint(rows)) & (rows >= 0) & (rows < MAX_SIDE)).T
+    rising = (rows[1:] >= rows[:-1]).T
     orders = [
         {"t": t, "x": x, "y": x + 1, "p": p}
         for t, x, p in product(range(4), range(3), range(4))
-        if len({t, x, x + 1, p}) == 4 and polar[p] and spatial[x] and spatial[x + 1]
+        if len({t, x, x + 1, p}) == 4 and polar[p].all() and spatial[x : x + 2].all()
     ]
     if len(orders) > 1:
-        orders = [order for order in orders if rising[order["t"]]]
+        orders = [order for order in orders if rising[order["t"]].all()]
     if len(orders) != 1:
         raise EventError(f"Its values do not show which columns are t, x, y and p; {ASK_COLUMNS}.")
     return orders[0]

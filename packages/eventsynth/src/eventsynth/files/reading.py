@@ -1,12 +1,13 @@
 """Reading any event file, whole, in chunks or by time range."""
 
+import csv
 import importlib
 import os
 import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
@@ -17,6 +18,7 @@ from eventsynth.errors import EventError
 from eventsynth.events import MAX_SIDE, Columns, Events, binary_polarity, checked_size
 from eventsynth.files.interface import Hints, Size, Source
 from eventsynth.files.layout import MICROSECONDS_PER
+from eventsynth.files.summary import Summary
 from eventsynth.files.words import has_control_bytes
 
 StrPath = str | os.PathLike[str]
@@ -37,6 +39,7 @@ _DAMAGE = (
     SyntaxError,
     OSError,
     struct.error,
+    csv.Error,
 )
 
 
@@ -57,20 +60,6 @@ class ReadOptions(TypedDict, total=False):
     columns: str | None
     start_us: int | None
     stop_us: int | None
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a file holds. Where ``size_known`` is false, the size is the smallest that holds the events."""
-
-    format: str
-    width: int
-    height: int
-    size_known: bool
-    count: int
-    on_count: int
-    first_us: int | None
-    last_us: int | None
 
 
 def format_of(path: StrPath) -> str | None:
@@ -111,7 +100,7 @@ def explained(path: StrPath) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: StrPath, options: ReadOptions, whole: bool = False) -> Iterator[Source]:
+def _opened(path: StrPath, options: ReadOptions) -> Iterator[Source]:
     """Open a file, with a size that is the caller's, the file's, or None."""
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(
@@ -123,7 +112,7 @@ def _opened(path: StrPath, options: ReadOptions, whole: bool = False) -> Iterato
     if unit is not None and unit not in MICROSECONDS_PER:
         raise EventError(f"time_unit must be one of {', '.join(MICROSECONDS_PER)}, not {unit!r}.")
     size = None if wanted is None or isinstance(wanted, str) else checked_size(*wanted)
-    hints = Hints(size, unit, options.get("columns"), options.get("start_us"), options.get("stop_us"), whole)
+    hints = Hints(size, unit, options.get("columns"), options.get("start_us"), options.get("stop_us"))
     with explained(path), Path(path).open("rb") as file:
         if not (name := format_of(path)):
             raise EventError(
@@ -144,7 +133,7 @@ def _checked(columns: Columns, size: Size) -> Events:
             raise
     back_us = (np.maximum.accumulate(columns.t) - columns.t).max()
     order = np.argsort(columns.t, kind="stable")
-    events = Events(*(column[order] for column in columns), *size)
+    events = Events(*Columns(*(column[order] for column in columns)), *size)
     warnings.warn(
         f"The file's events are out of order by up to {back_us:,} µs, and were sorted.", stacklevel=1
     )
@@ -154,17 +143,8 @@ def _checked(columns: Columns, size: Size) -> Events:
 def summarize(path: StrPath, **options: Unpack[ReadOptions]) -> Summary:
     """Describe a file in one pass, in constant memory, whether or not it tells its sensor size."""
     with _opened(path, options) as source:
-        count = on_count = width = height = 0
-        ends: list[int] = []
-        for block in source.blocks:
-            events = _checked(block, source.size or (MAX_SIDE, MAX_SIDE))
-            if len(events := events.between(options.get("start_us"), options.get("stop_us"))):
-                count, on_count = count + len(events), on_count + int(np.count_nonzero(events.p))
-                width, height = max(width, int(events.x.max()) + 1), max(height, int(events.y.max()) + 1)
-                ends = [min(int(events.t[0]), *ends[:1], 2**63), max(int(events.t[-1]), *ends[1:], -(2**63))]
-    first_us, last_us = ends or (None, None)
-    width, height = source.size or (max(width, 1), max(height, 1))
-    return Summary(source.format, width, height, bool(source.size), count, on_count, first_us, last_us)
+        size = source.size or (MAX_SIDE, MAX_SIDE)
+        return Summary.of(_in_range(source, size, options), source.format, source.size)
 
 
 def _size(path: StrPath, source: Source, options: ReadOptions) -> Size:
@@ -197,13 +177,10 @@ def read(path: StrPath, **options: Unpack[ReadOptions]) -> Events:
         path: HDF5 (ours, v2e's or DSEC's), AEDAT 2 or 4, Prophesee RAW or DAT, NumPy, or text.
         **options: ``size``, ``time_unit``, ``columns``, ``start_us`` and ``stop_us``; see `ReadOptions`.
     """
-    with _opened(path, options, whole=True) as source:
+    with _opened(path, options) as source:
         size = _size(path, source, options)
-        pieces = _in_range(source, size, options)
-        if not source.expected_events:
-            return Events.concatenate(list(pieces) or [Events([], [], [], [], *size)])
         collector, ends = Collector(), []
-        for piece in pieces:
+        for piece in _in_range(source, size, options):
             ends += [piece.t[0], piece.t[-1]]
             for place, column in zip(
                 collector.extend(len(piece), source.expected_events), piece.columns, strict=True

@@ -40,11 +40,10 @@ def table_source(
             else bisect_left(range(length), time, key=lambda i: int(rows(i, i + 1).t[0]))
             for time, default in ((hints.start_us, 0), (hints.stop_us, length))
         )
-        step = max(1, last - first) if hints.whole else 4 * BLOCK_EVENTS
-        for start in range(first, last, step):
-            yield rows(start, min(start + step, last))
+        for start in range(first, last, BLOCK_EVENTS):
+            yield rows(start, min(start + BLOCK_EVENTS, last))
 
-    return Source(name, size, blocks(), 0)
+    return Source(name, size, blocks(), length)
 
 
 def rows_source(name: str, size: Size | None, array: Any, hints: Hints) -> Source:

@@ -60,9 +60,7 @@ class Writer:
     def append(self, events: Events) -> None:
         """Write the next events of the stream."""
         if (events.width, events.height) != self._size:
-            raise EventError(
-                f"The file is for a sensor of {self._size}, not {(events.width, events.height)}."
-            )
+            raise EventError(f"The file is for a sensor of {self._size}, unlike {events}.")
         if not len(events):
             return
         if self._last_us is not None and events.t[0] < self._last_us:

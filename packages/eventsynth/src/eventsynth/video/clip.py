@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from eventsynth.errors import EventError
 from eventsynth.events import checked_size
 from eventsynth.files.reading import StrPath
 from eventsynth.grey import GreyScale
+from eventsynth.prefetch import ahead
 from eventsynth.video.sources import open_footage
 
 # A cut between scenes looks like very fast motion.
@@ -21,22 +21,11 @@ _BATCH_PIXELS = 2**22
 _BATCH_FRAMES = (8, 512)
 _TOLERANCE_S = 1e-9
 
-_Item = TypeVar("_Item")
-
 
 def check_rate(fps: float | None) -> None:
     """Refuse a frame rate that microseconds cannot express."""
     if fps is not None and not 1e-3 <= fps <= 1e6:
         raise EventError(f"fps must be from 0.001 to 1,000,000, not {fps}.")
-
-
-def ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """Work on each item in another thread while the caller handles the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 class Batch(NamedTuple):
@@ -135,7 +124,9 @@ class Video:
                 size = self._size(width, height)
             elif shape != (height, width):
                 raise EventError(f"The frame at {time_s:g} s is {width}x{height}, unlike those before it.")
-            frame = grey(image[None, top : height - bottom, left : width - right])[0]
+            frame = image[top : height - bottom, left : width - right]
+            if frame.ndim > 2 or frame.dtype != np.uint8 or self.white:
+                frame = grey(frame[None])[0]
             if frame.shape[::-1] != size:
                 frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
             yield frame, (time_s - origin_s) * 1e6 / self.slowdown

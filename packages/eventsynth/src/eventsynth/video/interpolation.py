@@ -1,4 +1,7 @@
-"""In-between frames from dense optical flow (Kroeger et al., "Fast Optical Flow using Dense Inverse Search")."""
+"""In-between frames from dense optical flow.
+
+The flow is that of Kroeger et al., "Fast Optical Flow using Dense Inverse Search" (2016).
+"""
 
 import cv2
 import numpy as np
@@ -17,8 +20,8 @@ def _flow(search: cv2.DISOpticalFlow, source: np.ndarray, target: np.ndarray) ->
     return np.ascontiguousarray(search.calc(source, target, None)[:height, :width])  # type: ignore[call-overload]
 
 
-def _sample(image: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+def _sample(image: np.ndarray, places: np.ndarray, method: int) -> np.ndarray:
+    return cv2.remap(image, places, np.empty(0), method, borderMode=cv2.BORDER_REPLICATE)
 
 
 class Interpolator:
@@ -32,16 +35,18 @@ class Interpolator:
         ):
             halvings += 1
         self._search.setFinestScale(halvings)
+        self._search.setUseMeanNormalization(False)
         self._grid = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
 
     def pair(self, first: np.ndarray, second: np.ndarray) -> float:
         """Take the next two frames, and return how many pixels the fastest part of the picture moves."""
         self._frames = first, second
         if first.dtype != np.uint8:
-            # The search takes only 8 bits.
-            first, second = np.split(
-                cv2.normalize(np.vstack([first, second]), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), 2
-            )  # type: ignore[call-overload]
+            both = np.stack([first, second])
+            low, high = self._range = both.min(), both.max()
+            first, second = ((both - low) * (255 / max(high - low, 1e-6))).astype(
+                np.uint8
+            )  # all the search takes
         self._flows = _flow(self._search, first, second), _flow(self._search, second, first)
         # Where nothing changes the flow is a guess, and the fastest hundredth is mostly error.
         moving = self._flows[0][cv2.absdiff(first, second) >= _VISIBLE_CHANGE]
@@ -50,10 +55,16 @@ class Interpolator:
 
     def at(self, phase: float) -> np.ndarray:
         """Return the frame a share ``phase`` of the way from the first to the second."""
-        views = []
-        for frame, flow, share in zip(self._frames, self._flows, (phase, 1 - phase), strict=True):
-            # The pixel that arrives here set out from where its own flow points here: one fixed-point step.
-            origin = cv2.scaleAdd(flow, -share, self._grid)
-            origin = cv2.scaleAdd(_sample(flow, origin), -share, self._grid)
-            views.append(_sample(frame, origin))
-        return cv2.addWeighted(views[0], 1 - phase, views[1], phase, 0)
+        first, second = self._frames
+        drafts, doubts = [], []
+        for flow, share, sign in zip(self._flows, (phase, 1 - phase), (1, -1), strict=True):
+            # What passes here set out from elsewhere, and has the flow of that place.
+            motion = _sample(flow, cv2.scaleAdd(flow, -share, self._grid), cv2.INTER_LINEAR)
+            # Linear sampling would blur edges, and the blur's coming and going would make events.
+            before = _sample(first, cv2.scaleAdd(motion, -sign * phase, self._grid), cv2.INTER_CUBIC)
+            after = _sample(second, cv2.scaleAdd(motion, sign * (1 - phase), self._grid), cv2.INTER_CUBIC)
+            drafts.append(cv2.addWeighted(before, 1 - phase, after, phase, 0))
+            doubts.append(np.square(cv2.boxFilter(cv2.absdiff(before, after), cv2.CV_32F, (5, 5)) + 1))
+        # Each direction of flow counts for more where the two frames agree along it.
+        frame = cv2.blendLinear(drafts[0], drafts[1], doubts[1], doubts[0])
+        return frame if frame.dtype == np.uint8 else frame.clip(*self._range)

@@ -50,9 +50,7 @@ def open_film(
     if path.suffix.lower() not in _ENCODINGS:
         raise EventError(f"Cannot tell how to write {path}: end its name with {', '.join(_ENCODINGS)}.")
     if not (1 <= full_scale <= 127 and 1 <= fps <= 1000):
-        raise EventError(
-            f"The full scale must be from 1 to 127 and the rate from 1 to 1000, not {full_scale} and {fps}."
-        )
+        raise EventError(f"The full scale ({full_scale}) must be 1 to 127, and the rate ({fps}) 1 to 1000.")
     container_name, codec, pixel_format, options = _ENCODINGS[path.suffix.lower()]
     levels = (0, full_scale, 2 * full_scale)
     channels = [np.interp(np.arange(256), levels, channel) for channel in np.transpose(colours)]

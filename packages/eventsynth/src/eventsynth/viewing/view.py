@@ -10,10 +10,12 @@ from eventsynth.errors import EventError
 from eventsynth.events import Events
 from eventsynth.files.atomic import check_free
 from eventsynth.files.reading import ReadOptions, StrPath, read_chunks, summarize
+from eventsynth.files.summary import Summary
 from eventsynth.viewing.exposure import Exposure, Shutter
 
 _FPS = 25  # GIF keeps hundredths of a second
 _PREFERRED_FRAMES = 150
+_PREFERRED_EVENTS_PER_PIXEL = 0.1
 _PREFERRED_SIDE = 640
 
 
@@ -31,7 +33,8 @@ def view(
     Args:
         source: Events, or an event file, which is streamed.
         out: An .mp4, .gif or .avi film at 25 frames a second, or a .png of the window in the middle.
-        window_us: The time in one frame. By default a 150th of the whole, from 1 ms up to real time.
+        window_us: The time in one frame. By default it holds an event for every tenth pixel, or a 150th
+            of the whole if that is longer, within 1 ms and real time.
         full_scale: The net count of events that gives the strongest colour.
         overwrite: Replace an existing file.
         **options: As for `read`.
@@ -42,24 +45,16 @@ def view(
     check_free(out, overwrite)
     if isinstance(source, Events):
         chunks = [source.between(options.get("start_us"), options.get("stop_us"))]
-        width, height, ends = (
-            source.width,
-            source.height,
-            [*chunks[0].t[:1].tolist(), *chunks[0].t[-1:].tolist()],
-        )
+        summary = Summary.of(chunks, "", (source.width, source.height))
     else:
         summary = summarize(source, **options)
-        width, height, ends = (
-            summary.width,
-            summary.height,
-            [summary.first_us, summary.last_us] * bool(summary.count),
-        )
-        options["size"] = (width, height)
-    if not ends:
+    options["size"] = width, height = summary.width, summary.height
+    if summary.first_us is None or summary.last_us is None:
         raise EventError("There are no events to show in that time range.")
-    first_us, duration_us = ends[0], ends[1] - ends[0] + 1
+    first_us, duration_us = summary.first_us, summary.last_us - summary.first_us + 1
     if window_us is None:
-        window_us = int(np.clip(round(duration_us / _PREFERRED_FRAMES, -3), 1000, 10**6 // _FPS))
+        share = max(1 / _PREFERRED_FRAMES, _PREFERRED_EVENTS_PER_PIXEL * width * height / summary.count)
+        window_us = int(np.clip(round(duration_us * share, -3), 1000, 10**6 // _FPS))
     shutter = Shutter(Exposure("duration", window_us), width, height)
     if out.suffix.lower() == ".png":
         start_us = first_us + max(0, duration_us - window_us) // 2

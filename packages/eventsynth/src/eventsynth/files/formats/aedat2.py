@@ -53,7 +53,8 @@ def _layout_for(size: Size) -> _Layout:
     """Choose the layout of a file that names no chip, as v2e does for its sizes."""
     if max(size) > 1024:
         raise EventError(
-            f"AEDAT2 holds at most 1024x1024 pixels, not {size[0]}x{size[1]}; use .h5 or .aedat4, or a smaller size."
+            f"AEDAT2 holds at most 1024x1024 pixels, not {size[0]}x{size[1]}; "
+            "use .h5 or .aedat4, or a smaller size."
         )
     if size == (128, 128):
         return _DVS128

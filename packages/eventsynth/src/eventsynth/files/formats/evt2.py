@@ -17,11 +17,12 @@ def decode(words: np.ndarray, high_us: int) -> tuple[Columns, int]:
     """
     t, kept = np.empty(len(words), np.int64), np.empty(len(words), np.uint32)
     count = np.uint64(0)
-    for word in words:
+    for i in range(len(words)):
+        word = words[i] & np.int64(0xFFFFFFFF)
         kind = word >> 28
         if kind == _TIME_HIGH:
             previous = high_us
-            high_us = max(previous, 0) // _LAP_US * _LAP_US + (np.int64(word & 0x0FFFFFFF) << 6)
+            high_us = max(previous, 0) // _LAP_US * _LAP_US + (word & 0x0FFFFFFF) * 64
             if previous - high_us > _LAP_US // 2:
                 high_us += _LAP_US
         t[count], kept[count] = high_us + (word >> 22 & 0x3F), word

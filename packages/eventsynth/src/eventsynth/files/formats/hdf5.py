@@ -30,7 +30,7 @@ def _dataset(group: h5py.Group, name: str) -> h5py.Dataset:
 
 def _open(path: str) -> h5py.File:
     try:
-        root = h5py.File(path)
+        root = h5py.File(path, rdcc_nbytes=0)
     except OSError as error:
         cause = "truncated" if "truncated" in str(error) else "damaged, or open in another program"
         raise EventError(f"This HDF5 file is {cause}.") from error
@@ -117,9 +117,8 @@ class Sink(BaseSink):
 
     @property
     def _chunk_events(self) -> int:
-        """The events in one HDF5 chunk; a short file is cut evenly, so that it has no half-empty chunk."""
         expected = self._target.expected_events
-        return BLOCK_EVENTS if expected is None else expected // (expected // BLOCK_EVENTS + 1) + 1
+        return BLOCK_EVENTS if expected is None else max(1, min(expected, BLOCK_EVENTS))
 
     def append(self, events: Events) -> None:
         for name, column in events.columns._asdict().items():

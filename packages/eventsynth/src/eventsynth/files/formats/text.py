@@ -13,7 +13,16 @@ from pyarrow import csv
 from eventsynth.errors import EventError
 from eventsynth.events import Columns, Events
 from eventsynth.files import layout
-from eventsynth.files.formats.text_dialect import OFF_WORDS, ON_WORDS, Dialect, bad_line, detect, split, value
+from eventsynth.files.formats.text_dialect import (
+    OFF_WORDS,
+    ON_WORDS,
+    Dialect,
+    bad_line,
+    detect,
+    filled,
+    split,
+    value,
+)
 from eventsynth.files.interface import BaseSink, Hints, Source, Target
 from eventsynth.files.stamp import stamp
 from eventsynth.files.words import bytes_left
@@ -52,7 +61,7 @@ def _parse_tidy(data: bytes, dialect: Dialect, skip: int) -> Columns:
             )
     table = csv.read_csv(
         pa.BufferReader(data),
-        csv.ReadOptions(skip_rows=skip, column_names=[str(n) for n in range(dialect.cells)]),
+        csv.ReadOptions(skip_rows=skip, column_names=[str(n) for n in range(len(dialect.example))]),
         csv.ParseOptions(delimiter=dialect.separator),
         csv.ConvertOptions(
             column_types=types,
@@ -75,11 +84,11 @@ def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
 def _parse_untidy(data: bytes, dialect: Dialect, skip: int, lines_before: int) -> Columns:
     """Parse line by line, allowing comments, padding and empty rows, and naming the first bad line."""
     columns: list[list[float]] = [[], [], [], []]
-    places = [dialect.order[name] for name in "txyp"]
+    places, needed = [dialect.order[name] for name in "txyp"], filled(dialect.example)
     for number, line in enumerate(_lines(data)[skip:], lines_before + skip + 1):
         if not (cells := split(line, dialect.separator)):
             continue
-        if len(cells) <= max(places) or (len(cells) != dialect.cells and dialect.separator in " ,"):
+        if len(cells) <= max(places) or (len(cells) != len(dialect.example) and filled(cells) != needed):
             raise bad_line(number, line)
         for column, place in zip(columns, places, strict=True):
             cell = cells[place]

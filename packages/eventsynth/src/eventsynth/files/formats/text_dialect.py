@@ -1,6 +1,7 @@
 """Works out from the opening lines how a text file is written."""
 
 import contextlib
+import csv
 import re
 from dataclasses import dataclass
 
@@ -26,7 +27,6 @@ class Dialect:
     Attributes:
         first_line: The number of lines before the first event.
         separator: What stands between cells; a space means any run of blanks.
-        cells: The number of cells in a row.
         order: The places of t, x, y and p.
         unit: The unit of t.
         size: The sensor size, where the opening lines give it.
@@ -36,7 +36,6 @@ class Dialect:
 
     first_line: int
     separator: str
-    cells: int
     order: layout.Order
     unit: str
     size: Size | None
@@ -45,12 +44,17 @@ class Dialect:
 
 
 def split(line: str, separator: str) -> list[str]:
-    """Return a line's cells, without comments, quotes, padding or empty cells at the end."""
-    line = line.partition("#")[0].replace('"', "")
-    cells = line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    """Return a line's cells without comments, quotes or padding, and none at all for an empty row."""
+    line = line.partition("#")[0]
+    if separator == " ":
+        return line.replace('"', "").split()
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return cells if any(cells) else []
+
+
+def filled(cells: list[str]) -> int:
+    """Return the length of a row, leaving out empty cells at its end."""
+    return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
 
 
 def value(cell: str) -> float | None:
@@ -94,20 +98,20 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
     size = stamped_size("\n".join(above))
     by_v2e = "#!events.txt" in above[:1]
     if first == len(lines):
-        filled = [line for line in lines if line.partition("#")[0].strip()]
-        if not (by_v2e or size or _named_order(filled, _SEPARATORS)) or any(
-            re.match(r"\W*\d", line) for line in filled
+        written = [line for line in lines if line.partition("#")[0].strip()]
+        if not (by_v2e or size or _named_order(written, _SEPARATORS)) or any(
+            re.match(r"\W*\d", line) for line in written
         ):
             raise EventError("It is text, but has no rows of four numbers (t, x, y and polarity).")
-        return Dialect(first, " ", 4, layout.order_from_option("txyp", 4), "us", size, [], True)
+        return Dialect(first, " ", layout.order_from_option("txyp", 4), "us", size, [], True)
 
     separator = _separator(lines[first]) or " "
     example = split(lines[first], separator)
     titles = [(n, line, cells) for n, line in enumerate(above) if (cells := split(line, separator))]
     for n, line, cells in titles:
-        if n == 0 and len(cells) == 2 and all(cell.isdecimal() for cell in cells):
+        if n == 0 and filled(cells) == 2 and all(cell.isdecimal() for cell in cells[:2]):
             size = (int(cells[0]), int(cells[1]))  # E2VID's files open with the sensor size
-        elif sum(value(cell) is not None for cell in cells) * 2 > max(len(cells), 2):
+        elif sum(value(cell) is not None for cell in cells) * 2 > max(filled(cells), 2):
             raise bad_line(n + 1, line)
 
     spread = range(first, len(lines), max(1, (len(lines) - first) // _SAMPLE_ROWS))
@@ -122,12 +126,12 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
             raise bad_line(first + 1, lines[first])
     elif by_v2e:
         order = layout.order_from_option("txyp", len(example))
-    elif titles and separator != " " and len(titles[-1][2]) == len(example):
+    elif titles and separator != " " and filled(titles[-1][2]) == filled(example):
         raise EventError(
             f"Its header {titles[-1][1][:80]!r} does not name t, x, y and p; {layout.ASK_COLUMNS}."
         )
     else:
-        order = layout.order_from_values(sample[~np.isnan(sample[:, :4]).any(axis=1)])
+        order = layout.order_from_values(sample[~np.isnan(sample[:, :4]).any(axis=1), : filled(example)])
 
     written, t = [cells[order["t"]] for cells in rows], sample[:, order["t"]]
     whole = all(re.fullmatch(r"[+-]?\d+", cell) for cell in written)
@@ -142,4 +146,4 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
             "or pass --time-unit (time_unit= in Python) if it is a decimal mark."
         )
     unit = unit or layout.unit_from_values(np.clip(t, -(2**62), 2**62).astype(np.int64) if whole else t)
-    return Dialect(first, separator, len(example), order, unit, size, example, whole)
+    return Dialect(first, separator, order, unit, size, example, whole)
