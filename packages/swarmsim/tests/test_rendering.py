@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import swarmsim
 from swarmsim import render, rendering
 
-AREAS = {"arrow": 0.8 * 0.27, "triangle": 0.3, "disc": np.pi / 4, "ellipse": 0.4 * np.pi / 4}
+AREAS = {"arrow": 0.8 * 0.36, "triangle": 0.3, "disc": np.pi / 4, "ellipse": 0.4 * np.pi / 4}
 
 
 @given(st.floats(0, 32), st.floats(0, 32), st.floats(0, 360), st.sampled_from(list(AREAS)))
@@ -20,7 +20,7 @@ def test_an_agents_light_equals_its_area_anywhere_in_a_wrapping_world(state, x, 
 @pytest.mark.parametrize("degrees", [0, 37, 90, 200])
 def test_default_pixels_match_a_supersampled_arrowhead(state, degrees):
     frame = render(state([(2.3, 1.6)], degrees=[degrees], world=4), 8)[0]
-    corners = 1.5 * np.array([0.5, -0.5 + 0.27j, -0.3, -0.5 - 0.27j]) * np.exp(1j * np.radians(degrees))
+    corners = 1.5 * np.array([0.5, -0.5 + 0.36j, -0.3, -0.5 - 0.36j]) * np.exp(1j * np.radians(degrees))
     outline = Path(np.column_stack([corners.real + 2.3, corners.imag + 1.6]))
     y, x = (np.indices((512, 512)).reshape(2, -1) + 0.5) / 128
     covered = outline.contains_points(np.column_stack([x, y])).reshape(8, 64, 8, 64).mean(axis=(1, 3))

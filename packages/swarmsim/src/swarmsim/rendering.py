@@ -13,8 +13,8 @@ _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _DISC = 0.5 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 SHAPES = {
-    # This width gives the swarm benchmark about 2,800 events a millisecond.
-    "arrow": np.array([(0.5, 0.0), (-0.5, 0.27), (-0.3, 0.0), (-0.5, -0.27)]),
+    # This width brings the swarm benchmark near the evMAP paper's 2,800 events a millisecond.
+    "arrow": np.array([(0.5, 0.0), (-0.5, 0.36), (-0.3, 0.0), (-0.5, -0.36)]),
     "triangle": np.array([(0.5, 0.0), (-0.5, 0.3), (-0.5, -0.3)]),
     "ellipse": _DISC * (1.0, 0.4),
     "disc": _DISC,
