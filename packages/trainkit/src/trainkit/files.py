@@ -14,14 +14,19 @@ import platformdirs
 from trainkit.errors import UserError
 
 
-@contextmanager
-def atomic_path(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
-    """Yield a temporary path, with the same suffix, that becomes `path` only if the block succeeds."""
-    path = Path(path)
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse an output that would replace something. Call it before long work, so that none is wasted."""
     if path.is_dir():
         raise UserError(f"{path} is a folder. Give the name of a file.")
     if path.exists() and not overwrite:
         raise UserError(f"{path} exists. Choose another name, or pass --overwrite to replace it.")
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, with the same suffix, that becomes `path` only if the block succeeds."""
+    path = Path(path)
+    check_free(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:

@@ -12,16 +12,19 @@ from rich.table import Table
 from trainkit.files import atomic_path
 from trainkit.task import Task
 
+MOST_COLUMNS = 5
 FORMULA_START = r"^([=+\-@\t\r])"
 
 
 def print_scores(scores: pd.DataFrame) -> None:
-    """Print a table with one row per predictor."""
+    """Print a table with one row per predictor, or one column each if the metrics are many."""
+    if len(scores.columns) > MOST_COLUMNS:
+        scores = scores.T
     table = Table("", box=box.SIMPLE_HEAD)
     for name in scores.columns:
         table.add_column(name, justify="right")
-    for predictor, row in scores.iterrows():
-        table.add_row(str(predictor), *("–" if pd.isna(value) else f"{value:.3f}" for value in row))
+    for label, row in scores.iterrows():
+        table.add_row(str(label), *("–" if pd.isna(value) else f"{value:.3f}" for value in row))
     # A narrow terminal should wrap the table rather than cut its figures short.
     Console(markup=False, width=1000).print(table)
 

@@ -48,6 +48,7 @@ def loggers(folder: Path, project: str, subcommand: str, mode: WandbMode) -> lis
         mode=mode,
         settings=wandb.Settings(silent=mode == "offline", console="off"),
     )
+    del logger._wandb_init["anonymous"]  # Lightning always passes it, and W&B warns that it is obsolete
     try:
         _ = logger.experiment
     except wandb.Error as error:
