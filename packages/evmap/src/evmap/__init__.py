@@ -1,1 +1,5 @@
 """Interaction strength and convergence time of a swarm from event-camera streams."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

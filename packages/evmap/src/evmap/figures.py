@@ -11,7 +11,9 @@ from torch import Tensor
 Results = Mapping[str, Mapping[str, Tensor]]
 
 
-def score_figure(curves: Mapping[str, Results], strengths: Sequence[float], change: pd.DataFrame | None) -> Figure | None:
+def score_figure(
+    curves: Mapping[str, Results], strengths: Sequence[float], change: pd.DataFrame | None
+) -> Figure | None:
     """Draw the paper's Figures 11 and 12 for each task, and its Figure 13 for one change of interaction.
 
     Args:
@@ -53,7 +55,9 @@ def _draw_change(left: Axes, right: Axes, change: pd.DataFrame) -> None:
     on = change["truth"] > 0.5
     for panel in (left, right):
         band = panel.get_xaxis_transform()
-        panel.fill_between(change["t_ms"], 0, 1, on, step="post", color="0.9", transform=band, label="interaction on")
+        panel.fill_between(
+            change["t_ms"], 0, 1, on, step="post", color="0.9", transform=band, label="interaction on"
+        )
     left.step(change["t_ms"], change["interacting"], where="post", label="predicted")
     left.set(title="Change detection", xlabel="time (ms)", ylabel="probability of interaction")
     for column, label in (("short_gate", "σ_S, short-term"), ("long_gate", "σ_L, long-term")):

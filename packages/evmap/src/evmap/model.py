@@ -73,7 +73,10 @@ class EvMap(SwarmTask):
 
     def configure_optimizers(self) -> Any:
         optimizer = torch.optim.AdamW(
-            self.parameters(), self.hparams["learning_rate"], weight_decay=self.hparams["weight_decay"], foreach=True
+            self.parameters(),
+            self.hparams["learning_rate"],
+            weight_decay=self.hparams["weight_decay"],
+            foreach=True,
         )
         if self.hparams["schedule"] == "paper":
             return [optimizer], [torch.optim.lr_scheduler.StepLR(optimizer, 25, 0.2)]
@@ -84,4 +87,6 @@ class EvMap(SwarmTask):
         def share(step: int) -> float:
             return min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
 
-        return [optimizer], [{"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, share), "interval": "step"}]
+        return [optimizer], [
+            {"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, share), "interval": "step"}
+        ]

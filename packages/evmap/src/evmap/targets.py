@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from evmap.data.batch import Batch
 
-Target = Literal["strength", "convergence", "polarization", "interacting", "converged", "familiar"]
+Target = Literal["strength", "convergence", "polarization", "interacting", "converged", "familiar", "length"]
 
 COVERAGE = 0.9
 TYPICAL_REMAINING_TICKS = 100
@@ -18,8 +18,8 @@ TYPICAL_REMAINING_TICKS = 100
 SHORTEST_TICKS = 50
 
 # Relative errors are small beside cross-entropies. These weights give each target a like share.
-WEIGHTS = {"strength": 2.0, "convergence": 1.0, "polarization": 1.0}
-WEIGHTS |= {"interacting": 0.5, "converged": 0.1, "familiar": 0.2}
+WEIGHTS = {"strength": 2.0, "convergence": 1.0, "polarization": 2.0}
+WEIGHTS |= {"interacting": 0.7, "converged": 0.1, "familiar": 0.2, "length": 1.0}
 
 
 class Targets(nn.Module):
@@ -29,8 +29,8 @@ class Targets(nn.Module):
     distances below and above, which `widening` calibrates on validation data.
 
     Args:
-        names: The targets. `converged` is whether T_c has passed; `familiar` is whether the clip is a flock
-            whose strength has a meaning.
+        names: The targets. `converged` is whether T_c has passed; the others are described by
+            `evmap.data.clip.Labels`.
         intervals: Whether strength and convergence time get 90% intervals.
         typical_strength: What an output of zero stands for.
     """
@@ -43,11 +43,16 @@ class Targets(nn.Module):
         self.typical_strength = typical_strength
         self.widening = nn.Buffer(torch.ones(len(self.ranged)))
 
-    def forward(self, raw: Tensor, measured: dict[str, Tensor], t_ms: Tensor, tick_ms: Tensor) -> dict[str, Tensor]:
+    def forward(
+        self, raw: Tensor, measured: dict[str, Tensor], t_ms: Tensor, tick_ms: Tensor
+    ) -> dict[str, Tensor]:
         """Return the estimates, each (B, T), under their names in a timeline."""
         channels = dict(zip(self.channels, raw.unbind(-1), strict=True))
         estimates = {}
         for name in self.names:
+            if name == "length":
+                estimates[name] = self._logarithm(name, channels).exp()
+                continue
             if name not in ("strength", "convergence"):
                 estimates[name] = measured[name] if name in measured else channels[name].sigmoid()
                 continue
@@ -59,22 +64,22 @@ class Targets(nn.Module):
                 if name == "strength":
                     estimates[f"strength{side}"] = self.typical_strength * value.exp()
                 else:
-                    estimates[f"convergence{side}_ms"] = t_ms + TYPICAL_REMAINING_TICKS * tick_ms * value.exp()
+                    estimates[f"convergence{side}_ms"] = (
+                        t_ms + TYPICAL_REMAINING_TICKS * tick_ms * value.exp()
+                    )
         return estimates | {name: values for name, values in measured.items() if name.endswith("_gate")}
 
-    def losses(self, raw: Tensor, measured: dict[str, Tensor], batch: Batch, relative: bool) -> dict[str, Tensor]:
-        """Return each target's weighted loss: a mean over each clip's labelled chunks, then over clips."""
+    def losses(
+        self, raw: Tensor, measured: dict[str, Tensor], batch: Batch, relative: bool
+    ) -> dict[str, Tensor]:
+        """Return each target's weighted loss for each clip, as a mean over its labelled chunks."""
         t_ms, truth = batch.ends * batch.tick_ms, batch.truth
         channels = dict(zip(self.channels, raw.unbind(-1), strict=True))
         estimates = self(raw, measured, t_ms, batch.tick_ms)
         remaining = (truth["convergence_ms"] - t_ms) / batch.tick_ms
-        wanted = {
-            "strength": truth["strength"],
+        wanted = truth | {
             "convergence": remaining.where(remaining > 0, torch.nan),
-            "polarization": truth["polarization"],
-            "interacting": truth["interacting"],
             "converged": (remaining <= 0).float().where(remaining.isfinite(), torch.nan),
-            "familiar": truth["strength"].isfinite().float().where(truth["duration_ms"].isfinite(), torch.nan),
         }
         losses = {}
         for name in self.names:
@@ -84,19 +89,18 @@ class Targets(nn.Module):
             elif name == "convergence":
                 size = (value + batch.ends).clamp(min=SHORTEST_TICKS) if relative else TYPICAL_REMAINING_TICKS
                 error = ((estimates["convergence_ms"] - t_ms) / batch.tick_ms - value).abs() / size
-            elif name == "polarization":
+            elif name in ("polarization", "length"):
                 error = (estimates[name] - value).abs()
             else:
                 error = F.binary_cross_entropy_with_logits(channels[name], value, reduction="none")
             if name in self.ranged:
                 error = error + self._interval_loss(name, channels, value)
-            per_clip = (error * known).sum(1) / known.sum(1).clamp(min=1)
-            losses[name] = WEIGHTS[name] * per_clip.mean()
+            losses[name] = WEIGHTS[name] * (error * known).sum(1) / known.sum(1).clamp(min=1)
         return losses
 
     @staticmethod
     def _logarithm(name: str, channels: dict[str, Tensor]) -> Tensor:
-        return (channels[name] * (0.3 if name == "strength" else 1.0)).clamp(-8, 8)
+        return (channels[name] * (1.0 if name == "convergence" else 0.3)).clamp(-8, 8)
 
     @staticmethod
     def _distances(name: str, channels: dict[str, Tensor]) -> Tensor:

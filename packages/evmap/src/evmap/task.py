@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 CONSTANT, TIME_ONLY = "best constant", "time only"
 
-# The label that each target is learned from.
-LABELS = {"convergence": "convergence_ms", "converged": "convergence_ms", "familiar": "strength"}
+# The targets that are scored, each with its label.
+SCORED = EOT_COLUMNS | {"polarization": "polarization", "interacting": "interacting"}
 
 
 class SwarmTask(Task):
@@ -76,11 +76,12 @@ class SwarmTask(Task):
 
     def describe(self, datamodule: SwarmData) -> dict[str, Any]:
         trivial = fit_trivial(datamodule.reference_labels())
-        usual = ("strength", "convergence", "polarization", "interacting")
-        labelled = [name for name in usual if LABELS.get(name, name) in trivial]
+        labelled = [*(name for name in SCORED if SCORED[name] in trivial), *datamodule.further_targets]
         targets = self.hparams["targets"] or labelled
-        if missing := [name for name in targets if LABELS.get(name, name) not in trivial]:
-            raise UserError(f"This data has no labels for {missing[0]}. Set model.targets to some of {labelled}.")
+        if missing := [name for name in targets if name not in labelled]:
+            raise UserError(
+                f"This data has no labels for {missing[0]}. Set model.targets to some of {labelled}."
+            )
         return {"targets": targets, "trivial": trivial, "scale": vars(datamodule.usual_scale())}
 
     def build(self, facts: dict[str, Any]) -> None:
@@ -94,16 +95,35 @@ class SwarmTask(Task):
         """Observe every whole chunk of a clip."""
         chunks = max(1, int(clip.labels.duration_ms / clip.scale.tick_ms / self.chunk_ticks))
         ends = np.arange(1, chunks + 1) * self.chunk_ticks
-        return Example(name, self.observe(clip.stream, clip.scale, ends), ends, clip.scale.tick_ms, clip.labels)
+        return Example(
+            name, self.observe(clip.stream, clip.scale, ends), ends, clip.scale.tick_ms, clip.labels
+        )
 
     def forward(self, batch: Batch) -> Output:
         return self.network(batch.features, batch.counts, batch.ends)
 
+    def estimate(
+        self, stream: Stream, scale: Scale, ends: np.ndarray, state: Any = None
+    ) -> tuple[dict[str, Tensor], Any]:
+        """Read some chunks of one stream. Return their estimates and `items`, and the state to go on from."""
+        features, counts = (
+            torch.from_numpy(array).to(self.device) for array in self.observe(stream, scale, ends)
+        )
+        ticks = torch.from_numpy(ends).to(self.device, torch.float32)
+        raw, measured, state = self.network(features, counts[None], ticks, state)
+        estimates = self.targets(raw, measured, ticks * scale.tick_ms, ticks.new_tensor(scale.tick_ms))
+        return {name: values[0] for name, values in estimates.items()} | {"items": counts}, state
+
     def training_step(self, batch: Batch) -> Tensor:
-        raw, measured, _ = self(batch)
-        losses = self.targets.losses(raw, measured, batch, self.hparams["relative_loss"])
+        parts = [
+            self.targets.losses(*self(part)[:2], part, self.hparams["relative_loss"])
+            for part in batch.parts()
+        ]
+        losses = {name: torch.cat([part[name] for part in parts]).mean() for name in self.targets.names}
         loss = torch.stack(list(losses.values())).sum()
-        self.log_dict({f"train/{name}": value for name, value in losses.items()}, batch_size=len(batch.examples))
+        self.log_dict(
+            {f"train/{name}": value for name, value in losses.items()}, batch_size=len(batch.examples)
+        )
         self.log("train/loss", loss, prog_bar=True, batch_size=len(batch.examples))
         return loss
 
@@ -119,7 +139,7 @@ class SwarmTask(Task):
     def validation_step(self, batch: Batch) -> None:
         trivial = self.facts["trivial"]
         knots = torch.tensor(trivial["t_ms"], device=self.device)
-        predicted = [LABELS.get(name, name) for name in self.targets.names if name not in ("converged", "familiar")]
+        predicted = [SCORED[name] for name in self.targets.names if name in SCORED]
         by_time = {name: knots.new_tensor(trivial[name]["by_time"]) for name in predicted}
         for example, t_ms, timeline in self.timelines(batch):
             self.cards[self.title].update(t_ms, timeline, example.labels)

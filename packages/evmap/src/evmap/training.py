@@ -6,12 +6,14 @@ from pathlib import Path
 from evmap.data.boids import boids
 from evmap.data.flocks import flocks
 from evmap.data.module import SwarmData
+from evmap.data.recordings import recordings
+from evmap.data.varied import varied
 from evmap.model import EvMap
 from evmap.task import SwarmTask
 from trainkit import cli
 
 # Importing a data module is what makes its short name known to --data.
-DATA = (flocks, boids)
+DATA = (flocks, boids, varied, recordings)
 
 TRAINER_DEFAULTS = {"max_epochs": 20, "gradient_clip_val": 1.0, "log_every_n_steps": 10}
 

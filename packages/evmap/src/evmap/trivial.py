@@ -17,7 +17,7 @@ def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def best_for_eot(truths: np.ndarray, durations_ms: np.ndarray, t_ms: np.ndarray) -> dict[str, Any]:
-    """Return the `constant`, and the value at each time (`by_time`), with the least EOT on these sequences."""
+    """Return the `constant`, and the value at each time (`by_time`), with the least EOT on these clips."""
     constant = weighted_median(truths, 1 / truths)
     weights = 1 / (truths * durations_ms)  # a millisecond counts for less in a longer sequence
     by_time = [constant]

@@ -1,5 +1,6 @@
 """Clips as a model has observed them, alone and in batches."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -50,20 +51,39 @@ class Batch:
 
     @classmethod
     def of(cls, examples: list[Example]) -> Self:
-        """Join examples."""
+        """Join examples, the longest first."""
+        examples = sorted(examples, key=lambda example: -len(example.ends))
 
         def padded(rows: list[np.ndarray], fill: float) -> Tensor:
             return pad_sequence([torch.from_numpy(row) for row in rows], batch_first=True, padding_value=fill)
 
-        names = ("strength", "convergence_ms", "polarization", "interacting", "duration_ms")
+        names = ("strength", "convergence_ms", "polarization", "interacting", "familiar", "length")
         return cls(
             torch.from_numpy(np.concatenate([example.observation.features for example in examples])),
             padded([example.observation.counts for example in examples], 0),
-            torch.from_numpy(max((example.ends for example in examples), key=len)).float(),
+            torch.from_numpy(examples[0].ends).float(),
             torch.tensor([[float(example.tick_ms)] for example in examples]),
             {name: padded([item.labels.at(name, item.t_ms) for item in examples], np.nan) for name in names},
             examples,
         )
+
+    def parts(self) -> Iterator[Self]:
+        """Split into batches of like lengths, so that few chunks are padding."""
+        lengths = [len(example.ends) for example in self.examples]
+        items = np.cumsum([0, *(len(example.observation.features) for example in self.examples)])
+        first = 0
+        while first < len(lengths):
+            chunks = lengths[first]
+            rows = slice(first, sum(length * 5 > chunks for length in lengths))
+            yield type(self)(
+                self.features[items[rows.start] : items[rows.stop]],
+                self.counts[rows, :chunks],
+                self.ends[:chunks],
+                self.tick_ms[rows],
+                {name: values[rows, :chunks] for name, values in self.truth.items()},
+                self.examples[rows],
+            )
+            first = rows.stop
 
     def to(self, device: torch.device, **options: bool) -> Self:
         """Move the tensors. With this method Lightning leaves the examples alone."""

@@ -71,11 +71,15 @@ class boids(SimulatedData):
         interacting, switches, ticks = {
             "never": (bool(index % 2), [], STEADY_TICKS),
             "fixed": (False, list(FIXED_SWITCHES), SWITCHED_TICKS),
-            "random": (bool(index % 2), random_switches(np.random.default_rng(seed + 1), SWITCHED_TICKS, 2), SWITCHED_TICKS),
+            "random": (
+                bool(index % 2),
+                random_switches(np.random.default_rng(seed + 1), SWITCHED_TICKS, 2),
+                SWITCHED_TICKS,
+            ),
         }[self.hparams["switch"]]
         run, truth = switched_run(interacting, switches, ticks, seed)
         labels = Labels(ticks, polarization=swarmsim.polarization(run), interacting=truth)
         return Clip(with_noise(film(run, seed), self.hparams["noise"], seed), self.usual_scale(), labels)
 
     def summary(self, split: Split) -> str:
-        return f"{self.hparams[split]} {split} sequences of Boids; interaction switches: {self.hparams['switch']}."
+        return f"{self.hparams[split]} {split} Boids sequences with switch={self.hparams['switch']}."

@@ -23,6 +23,8 @@ class Labels:
         convergence_ms: T_c. It is zero or less for a clip that starts after it.
         polarization: Values evenly spaced from the clip's start to its end, or one for all of it.
         interacting: Likewise, 1 while the agents interact and 0 while they do not.
+        familiar: 1 for a flock whose strength has a meaning, and 0 for anything else.
+        length: The agents' true length over that in the clip's scale.
         discarded_runs: How many simulations were replaced, for want of a T_c, before this one.
     """
 
@@ -31,6 +33,8 @@ class Labels:
     convergence_ms: float = math.nan
     polarization: np.ndarray | float = math.nan
     interacting: np.ndarray | float = math.nan
+    familiar: float = math.nan
+    length: float = math.nan
     discarded_runs: int = 0
 
     def at(self, name: str, t_ms: np.ndarray) -> np.ndarray:

@@ -18,12 +18,15 @@ def benchmark_scale(world: float, speed: float = 1.0) -> Scale:
 
 def film(run: swarmsim.Run, seed: int) -> eventsynth.Events:
     """Return a run's events."""
-    return eventsynth.convert(swarmsim.render(run, size=SIDE), fps=1000, sensor=SENSOR, seed=seed)
+    return eventsynth.convert(swarmsim.render(run, size=SIDE), fps=1000, sensor=SENSOR, seed=seed, threads=1)
 
 
 def with_noise(events: eventsynth.Events, share: float, seed: int) -> Stream:
     """Add uniformly random events numbering `share` of those there are."""
-    return Stream.of(eventsynth.add_noise(events, fraction=share, seed=seed) if share else events)
+    if share and len(events) and events.t[-1] > events.t[0]:
+        pixel_seconds = events.width * events.height * (events.t[-1] - events.t[0]) / 1e6
+        events = eventsynth.add_noise(events, share * len(events) / pixel_seconds, seed=seed)
+    return Stream.of(events)
 
 
 def fingerprint() -> int:

@@ -15,7 +15,9 @@ HOLD_TICKS = 50
 STRENGTHS = [1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0, 5.5]
 
 
-def run_to_convergence(simulation: swarmsim.Simulation, ticks: int = LATEST_CONVERGENCE) -> tuple[swarmsim.Run, int | None]:
+def run_to_convergence(
+    simulation: swarmsim.Simulation, ticks: int = LATEST_CONVERGENCE
+) -> tuple[swarmsim.Run, int | None]:
     """Simulate until T_c is certain, or cannot lie within `ticks`. Return the run and T_c from its start."""
     run = simulation.advance(min(2 * HOLD_TICKS, ticks + HOLD_TICKS))
     while (found := swarmsim.convergence_time(run)) is None and len(run) <= ticks + HOLD_TICKS:
@@ -79,7 +81,9 @@ class flocks(SimulatedData):
     def generate(self, index: int, seed: int) -> Clip:
         run, discarded = self.simulate(index, seed)
         end = len(run) - 1
-        labels = Labels(end, self.rule(index).max_align_turn, end, swarmsim.polarization(run), np.nan, discarded)
+        labels = Labels(
+            end, self.rule(index).max_align_turn, end, swarmsim.polarization(run), discarded_runs=discarded
+        )
         return Clip(with_noise(film(run, seed), self.hparams["noise"], seed), self.usual_scale(), labels)
 
     def summary(self, split: Split) -> str:

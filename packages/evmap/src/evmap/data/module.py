@@ -20,7 +20,9 @@ MEMORY_BYTES = 3 * 2**30
 class Examples(Dataset):
     """Examples by index. A batch's missing ones are made side by side, as the kernels release the GIL."""
 
-    def __init__(self, names: Callable[[], Sequence[str]], make: Callable[[str], Example], kept: LRUCache) -> None:
+    def __init__(
+        self, names: Callable[[], Sequence[str]], make: Callable[[str], Example], kept: LRUCache
+    ) -> None:
         self.names, self.make, self.kept = names, make, kept
 
     def __len__(self) -> int:
@@ -46,7 +48,13 @@ def _size(example: Example) -> int:
 
 
 class SwarmData(DataModule):
-    """Clips that the model being run turns into its own input."""
+    """Clips that the model being run turns into its own input.
+
+    Attributes:
+        further_targets: What the clips can teach besides the labels in `reference_labels`.
+    """
+
+    further_targets: tuple[str, ...] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,7 +82,9 @@ class SwarmData(DataModule):
     def dataset(self, split: Split) -> Examples:
         assert self.trainer is not None
         model: Any = self.trainer.lightning_module
-        return Examples(lambda: self.names(split), lambda name: model.example(name, self.clip(name)), self._kept)
+        return Examples(
+            lambda: self.names(split), lambda name: model.example(name, self.clip(name)), self._kept
+        )
 
     def collate(self, items: list[Example]) -> Batch:
         return Batch.of(items)

@@ -48,7 +48,9 @@ class SimulatedData(SwarmData):
     @cached_property
     def folder(self) -> Path:
         """The cache. Its key leaves the sizes out, as a larger data set extends a smaller one."""
-        settings = {name: value for name, value in self.hparams.items() if name not in (*SPLITS, "batch_size")}
+        settings = {
+            name: value for name, value in self.hparams.items() if name not in (*SPLITS, "batch_size")
+        }
         return cache_folder(self.kind, settings | {"format": CACHE_FORMAT, "fingerprint": fingerprint()})
 
     def sources(self, split: Split) -> list[str]:

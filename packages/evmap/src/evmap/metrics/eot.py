@@ -33,7 +33,9 @@ class ErrorOverTime(Metric):
         self.add_state("sequences", torch.zeros(len(strengths)), "sum")
         self.add_state("ratios", torch.zeros(len(strengths), CURVE_POINTS), "sum")
 
-    def update(self, t_ms: Tensor, values: Tensor, truth: float, duration_ms: int, strength: float = 1.0) -> None:
+    def update(
+        self, t_ms: Tensor, values: Tensor, truth: float, duration_ms: int, strength: float = 1.0
+    ) -> None:
         """Add one sequence, whose `values` are known from the times `t_ms`."""
         ratio = held(t_ms, values, duration_ms, self.fallback) / truth
         group = min(range(len(self.strengths)), key=lambda index: abs(self.strengths[index] - strength))

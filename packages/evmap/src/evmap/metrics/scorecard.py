@@ -32,7 +32,9 @@ class Scorecard(nn.Module):
 
     def __init__(self, trivial: Mapping[str, Any]) -> None:
         super().__init__()
-        self.constants = {name: entry["constant"] for name, entry in trivial.items() if isinstance(entry, dict)}
+        self.constants = {
+            name: entry["constant"] for name, entry in trivial.items() if isinstance(entry, dict)
+        }
         self.eot = nn.ModuleDict(
             {
                 task: ErrorOverTime(self.constants[column], trivial["levels"])

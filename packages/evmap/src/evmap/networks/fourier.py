@@ -26,7 +26,9 @@ class FourierEncoder(Encoder):
         super().__init__()
         self.history_ticks = chunk_ticks
         self.max_events = max_events
-        self.frequencies = nn.Parameter(torch.randn(5, WIDTH // 2) * torch.tensor([[10.0], [10], [1], [1], [3]]))
+        self.frequencies = nn.Parameter(
+            torch.randn(5, WIDTH // 2) * torch.tensor([[10.0], [10], [1], [1], [3]])
+        )
         self.project = nn.Linear(WIDTH, 3 * WIDTH)
         self.norm = nn.LayerNorm(WIDTH)
 

@@ -72,7 +72,9 @@ class DualMemory(nn.Module):
         paddings = torch.where(mask, 0.0, -1e4)[:, :, None]
         occupied = mask.any(-1)[..., None, None]
         history, mean_gates = [], []
-        steps = (tensor.unbind(1) for tensor in (queries, self.from_tokens(values), shares, paddings, occupied))
+        steps = (
+            tensor.unbind(1) for tensor in (queries, self.from_tokens(values), shares, paddings, occupied)
+        )
         for query, projected, share, padding, any_token in zip(*steps, strict=True):
             updated, gate = self.update(projected, self.read(query, memories))
             memories = torch.where(any_token, self.write(memories, updated, padding), memories)

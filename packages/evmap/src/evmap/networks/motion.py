@@ -12,7 +12,7 @@ from evmap.tracing.descriptors import FEATURES, MIRROR, describe
 from evmap.tracing.onsets import QUIET_TICKS, onsets
 from evmap.tracing.tracer import LAGS, trace
 
-HORIZONS_TICKS = (4, 24, 400)
+HORIZONS_TICKS = (3, 20, 400)
 
 # Each track gives two groups of evidence, each with its own weight. Turning is informative in a few
 # tracks, whereas order is a property of all.
@@ -54,8 +54,9 @@ class MotionEncoder(Encoder):
 
     def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
         view = stream.width / scale.unit_px, stream.height / scale.unit_px
-        tracks, counts = trace(*onsets(stream, scale), ends, *view)
-        return Observation(describe(tracks, counts, ends).astype(np.float16), counts)
+        points, area = onsets(stream, scale)
+        tracks, counts = trace(points, area, ends, *view)
+        return Observation(describe(tracks, counts, ends, area).astype(np.float16), counts)
 
     def forward(self, features: Tensor, counts: Tensor, ends: Tensor, state: Tensor | None) -> Encoded:
         chunk = torch.repeat_interleave(counts.flatten())
@@ -75,7 +76,9 @@ class MotionEncoder(Encoder):
 
     def _weighted(self, features: Tensor) -> Tensor:
         """Return each track's weighted evidence, weights, and weighted moments of its heading."""
-        evidence, gates, agents = self.track(features[:, :FEATURES]).float().split([GROUPS * EVIDENCE, GROUPS, 1], 1)
+        evidence, gates, agents = (
+            self.track(features[:, :FEATURES]).float().split([GROUPS * EVIDENCE, GROUPS, 1], 1)
+        )
         gates = gates.sigmoid()
         evidence = evidence.unflatten(1, (GROUPS, EVIDENCE)) * gates[..., None]
         cos, sin = features[:, FEATURES:].unbind(1)

@@ -14,19 +14,20 @@ SOCIAL_RADII = (5.0, 5.0, 5.0, 5.0, 13.0)
 
 # Per lag: mass, spread, and the step along and across the track. Per social lag: the neighbours' number,
 # their mean heading and mean bearing (along and across), and the nearest's closeness. Then the speed, how
-# much of the past exists, and the whole view's mean heading (along and across).
+# much of the past exists, the whole view's mean heading (along and across), and the area of an onset.
 SOCIAL_START = 4 * LAGS
 WHOLE_START = SOCIAL_START + 6 * len(SOCIAL_LAGS)
-FEATURES = WHOLE_START + 4
+FEATURES = WHOLE_START + 5
 
 # What a mirror image does to a descriptor, which ends with the heading in the picture's own axes.
-MIRROR = np.array([1, 1, 1, -1] * LAGS + [1, 1, -1, 1, -1, 1] * len(SOCIAL_LAGS) + [1, 1, 1, -1] + [1, -1])
+MIRROR = np.array([1, 1, 1, -1] * LAGS + [1, 1, -1, 1, -1, 1] * len(SOCIAL_LAGS) + [1, 1, 1, -1, 1] + [1, -1])
 
 
 @kernel
-def describe(tracks: np.ndarray, counts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def describe(tracks: np.ndarray, counts: np.ndarray, ends: np.ndarray, area: float) -> np.ndarray:
     """Return the descriptors, shaped (tracks, FEATURES + 2), of what `trace` found."""
     descriptors = np.zeros((len(tracks), FEATURES + 2), np.float32)
+    descriptors[:, FEATURES - 1] = 3 * area
     start = 0
     for chunk in range(len(counts)):
         stop = start + counts[chunk]

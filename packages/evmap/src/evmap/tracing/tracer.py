@@ -129,7 +129,9 @@ def _gather(
     """Return, in the buffer `near`, one tick's onsets within reach: x, y and time from here, and index."""
     held = 0
     for row in range(max(0, int((y - reach) / CELL)), min(cells.shape[0], int((y + reach) / CELL) + 1)):
-        for column in range(max(0, int((x - reach) / CELL)), min(cells.shape[1], int((x + reach) / CELL) + 1)):
+        for column in range(
+            max(0, int((x - reach) / CELL)), min(cells.shape[1], int((x + reach) / CELL) + 1)
+        ):
             point = cells[row, column]
             while point >= 0 and held < len(near):
                 dx, dy = points[point, X] - x, points[point, Y] - y
@@ -142,7 +144,7 @@ def _gather(
 
 @kernel
 def _centre(blob: np.ndarray, vx: float, vy: float, shifts: int) -> tuple[float, float, float, float, float]:
-    """Mean-shift a window that moves at (vx, vy). Return its x, y and time, and the blob's mass and spread."""
+    """Mean-shift a window that moves at (vx, vy). Return its x, y, time, mass and spread."""
     x = y = time = mass = spread = 0.0
     for _ in range(shifts):
         mass = sum_x = sum_y = time = spread = 0.0
@@ -180,7 +182,9 @@ def _first_velocity(
             dx, dy, delay = np.float32(blob[index, X]), np.float32(blob[index, Y]), np.float32(blob[index, T])
             for guess in range(len(votes)):
                 miss_x, miss_y = dx - SEARCH_X[guess] * delay, dy - SEARCH_Y[guess] * delay
-                votes[guess] += max(np.float32(0), np.float32(SEARCH_RADIUS**2) - miss_x * miss_x - miss_y * miss_y)
+                votes[guess] += max(
+                    np.float32(0), np.float32(SEARCH_RADIUS**2) - miss_x * miss_x - miss_y * miss_y
+                )
     best = np.argmax(votes * SEARCH_PRIOR)
     return np.float64(SEARCH_X[best]), np.float64(SEARCH_Y[best]), np.float64(votes[best])
 

@@ -1,0 +1,9 @@
+from .data.boids import boids as boids
+from .data.flocks import flocks as flocks
+from .data.recordings import recordings as recordings
+from .data.varied import varied as varied
+from .metrics.eot import ErrorOverTime as ErrorOverTime
+from .model import EvMap as EvMap
+from .predictor import Predictor as Predictor
+from .scale import Scale as Scale
+from .task import SwarmTask as SwarmTask

@@ -1,0 +1,174 @@
+"""Timelines of recordings and live streams."""
+
+import math
+import os
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import torch
+
+import eventsynth
+from evmap.backlog import Backlog
+from evmap.convergence import ConvergenceLatch
+from evmap.metrics.scorecard import FAMILIAR_ABOVE
+from evmap.scale import Scale
+from evmap.scale_search import ScaleSearch, Start, origin_of
+from evmap.shipped import shipped_model
+from evmap.task import SwarmTask
+from trainkit.checkpoint import load_model
+
+FLOCK_COLUMNS = [
+    "strength",
+    "strength_low",
+    "strength_high",
+    "strength_deg_per_s",
+    "convergence_ms",
+    "convergence_low_ms",
+    "convergence_high_ms",
+    "remaining_ms",
+]
+COLUMNS = ["t_ms", *FLOCK_COLUMNS, "polarization", "interacting"]
+
+# After this many chunks in which nothing moved, the estimates are stale and are left empty.
+STALE_CHUNKS = 3
+
+# A silence longer than this gives no further rows, so that a long pause costs nothing.
+SILENT_CHUNKS = 64
+
+NO_EVENTS = "The recording has no events."
+NO_AGENTS = (
+    "No group of small moving agents was found, or the recording ends before they have moved five lengths. "
+    "If there is one, give the agents' length and tick."
+)
+STILL = "Rows are left empty where no agent was seen to move."
+UNFAMILIAR = (
+    "Strength and convergence time are left empty where the motion is unlike the flocks that the model "
+    "learned from, as they would mean nothing there."
+)
+
+
+class Predictor:
+    """Say, as events arrive, how strongly a swarm's agents interact and when they will have aligned.
+
+    Args:
+        checkpoint: A trained model. By default, the shipped one.
+        agent_px: An agent's length in pixels. By default it is found from the opening of the stream.
+        tick_ms: The time in which an agent travels two thirds of its length. Likewise.
+        frame_ms: The interval of the frames that the events were made from, if they were.
+
+    Attributes:
+        note: Why rows or values of the current stream are missing, if any are.
+    """
+
+    def __init__(
+        self,
+        checkpoint: str | os.PathLike[str] | None = None,
+        *,
+        agent_px: float | None = None,
+        tick_ms: float | None = None,
+        frame_ms: float | None = None,
+    ) -> None:
+        self.model: SwarmTask = shipped_model() if checkpoint is None else load_model(checkpoint, SwarmTask)  # type: ignore[type-abstract]
+        self._hints = agent_px, tick_ms, frame_ms, Scale(**self.model.facts["scale"])
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the current stream."""
+        self.note: str | None = NO_EVENTS
+        self._backlog = Backlog()
+        self._search = ScaleSearch(*self._hints)
+        self._start: Start | None = None
+        self._zero_us: int | None = None
+        self._chunks = 0
+        self._state: tuple[torch.Tensor | None, ...] | None = None
+        self._empty_chunks = STALE_CHUNKS
+        self._latch = ConvergenceLatch()
+
+    @property
+    def scale(self) -> Scale | None:
+        """The scale of the current stream, once it is known."""
+        return self._start.scale if self._start else None
+
+    def predict(self, events: eventsynth.Events | Iterable[eventsynth.Events]) -> pd.DataFrame:
+        """Return the timeline of a whole recording, which may come in pieces. This starts a new stream.
+
+        The result's `attrs` hold the `scale` and the `note`.
+        """
+        self.reset()
+        pieces = (
+            events if isinstance(events, Iterable) and not isinstance(events, str | np.ndarray) else [events]
+        )
+        return self._table([row for piece in pieces for row in self._rows(piece)])
+
+    def update(self, events: eventsynth.Events) -> pd.DataFrame:
+        """Take the next events of a live stream and return the rows that they complete."""
+        return self._table(self._rows(events))
+
+    def _table(self, rows: list[dict[str, float]]) -> pd.DataFrame:
+        values = [[row.get(name, math.nan) for name in COLUMNS] for row in rows]
+        table = pd.DataFrame(np.reshape(values, (-1, len(COLUMNS))), columns=COLUMNS)
+        table.attrs = {"scale": self.scale and vars(self.scale), "note": self.note}
+        return table
+
+    def _rows(self, events: eventsynth.Events) -> list[dict[str, float]]:
+        self._backlog.add(events)
+        if not len(events):
+            return []
+        if self._zero_us is None:
+            self._zero_us = origin_of(int(events.t[0]))
+        if self._start is None:
+            self._start = self._search.poll(self._backlog)
+            self.note = None if self._start else NO_AGENTS
+        rows = self._advance(self._start, self._zero_us) if self._start else []
+        self._backlog.detach()
+        return rows
+
+    def _advance(self, start: Start, zero_us: int) -> list[dict[str, float]]:
+        """Read every chunk that is complete. One at a time, so that the cuts cannot change a result."""
+        tick_us, ticks = start.scale.tick_ms * 1000, self.model.chunk_ticks
+        latest_us = int(self._backlog.latest_us or 0) - start.origin_us
+        known_us = start.known_us - start.origin_us
+        rows = []
+        while (end := (self._chunks + 1) * ticks) * tick_us <= latest_us:
+            times = self._backlog.events().t
+            following = int(np.searchsorted(times, start.origin_us + math.ceil(end * tick_us)))
+            if (
+                following
+                and end * tick_us - (times[following - 1] - start.origin_us) > SILENT_CHUNKS * ticks * tick_us
+            ):
+                self._chunks = int((times[following] - start.origin_us) / tick_us / ticks)
+                continue
+            window = self._backlog.window(
+                start.origin_us, (end - self.model.history_ticks) * tick_us, end * tick_us
+            )
+            with torch.inference_mode():
+                estimates, self._state = self.model.estimate(
+                    window, start.scale, np.array([end]), self._state
+                )
+            self._chunks += 1
+            self._empty_chunks = 0 if estimates["items"] else self._empty_chunks + 1
+            if (end + ticks) * tick_us > known_us:  # of the opening's chunks, only the last gives a row
+                row = {name: float(values) for name, values in estimates.items()}
+                row["t_ms"] = max(end * tick_us, known_us) / 1000
+                rows.append(self._finished(row, start.scale, (start.origin_us - zero_us) / 1000))
+            # The newest earlier event stays, to measure a silence from.
+            needed_us = start.origin_us + math.floor((end - self.model.history_ticks) * tick_us)
+            self._backlog.drop_before(min(needed_us, int(times[max(0, following - 1)])))
+        return rows
+
+    def _finished(self, row: dict[str, float], scale: Scale, offset_ms: float) -> dict[str, float]:
+        """Put a row on the recording's clock, add the derived columns and blank what has no meaning."""
+        row = {name: value + offset_ms * name.endswith("_ms") for name, value in row.items()}
+        if self._empty_chunks >= STALE_CHUNKS:
+            self.note = self.note or STILL
+            return {"t_ms": row["t_ms"]}
+        row = self._latch.settle(row)
+        if row.get("familiar", 1) <= FAMILIAR_ABOVE:
+            self.note = UNFAMILIAR
+            return {name: value for name, value in row.items() if name not in FLOCK_COLUMNS}
+        if "strength" in row:
+            row["strength_deg_per_s"] = row["strength"] * 1000 / scale.tick_ms
+        if "convergence_ms" in row:
+            row["remaining_ms"] = max(0, row["convergence_ms"] - row["t_ms"])
+        return row

@@ -1,0 +1,44 @@
+"""Opening a user's file, whether it holds events or video."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import eventsynth
+from eventsynth.video.sources import holds_frames
+
+# A video is seen by an ideal sensor, after its greys are squeezed into 64…191. Near black, a logarithmic
+# sensor would fire at every flicker of the video's compression.
+VIDEO_SENSOR = eventsynth.Sensor.preset("clean", pos_thres=0.12, neg_thres=0.12, sigma_thres=0)
+BLACK = 64
+
+
+class Recording(NamedTuple):
+    """A file's events, piece by piece, and the interval of its frames if it is a video."""
+
+    pieces: Iterator[eventsynth.Events]
+    frame_ms: float | None
+
+
+def open_recording(path: Path, fps: float | None = None, **text_options: Any) -> Recording:
+    """Open any event file that eventsynth reads, a video, or a folder of images.
+
+    Args:
+        path: The recording.
+        fps: The rate of a folder of images, or a video's true rate.
+        **text_options: `time_unit` and `columns`, for a text file that does not show them.
+    """
+    if not holds_frames(path):
+        found = eventsynth.summarize(path, **text_options)
+        return Recording(eventsynth.read_chunks(path, size=(found.width, found.height), **text_options), None)
+    batches = eventsynth.Video(path, fps=fps, max_motion_px=None).batches()
+    first = next(batches)
+    converter = eventsynth.Converter(sensor=VIDEO_SENSOR, white=255)
+    pieces = (
+        converter.feed(batch.frames // 2 + BLACK, batch.times_us)
+        for batch in itertools.chain([first], batches)
+    )
+    return Recording(pieces, float(np.mean(np.diff(first.times_us))) / 1000)

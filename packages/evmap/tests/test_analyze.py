@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import eventsynth
+import swarmsim
+from evmap.cli import main
+
+
+@pytest.mark.parametrize("encoder", ["motion", "fourier"])
+def test_hdf5_and_aedat4_give_the_same_timeline_with_one_s_own_checkpoint(trained, events, encoder):
+    for suffix in ("h5", "aedat4"):
+        eventsynth.write(f"flock.{suffix}", events)
+        main(["analyze", f"flock.{suffix}", "--ckpt_path", str(trained[encoder]), "--out", f"{suffix}.csv"])
+    assert Path("h5.csv").read_text() == Path("aedat4.csv").read_text()
+    assert pd.read_csv("h5.csv")[["t_ms", "strength", "convergence_ms"]].notna().all(axis=None)
+
+
+def test_a_video_needs_no_training_and_gives_json_and_a_plot(flock, capsys):
+    swarmsim.save("flock.mp4", flock, size=384, fps=30)
+    main(["analyze", "flock.mp4", "--out", "a.json", "--plot", "a.png"])
+    result = json.loads(Path("a.json").read_text())
+    assert result["scale"]["tick_ms"] == pytest.approx(1000 / 30, rel=0.01)
+    assert result["rows"][-1]["strength"] == pytest.approx(4, rel=0.1)
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert "bright agents 8." in capsys.readouterr().out
+
+
+def test_an_empty_recording_gives_an_empty_timeline_and_the_reason(events, capsys):
+    eventsynth.write("empty.h5", events[:0])
+    main(["analyze", "empty.h5", "--plot", "a.png"])
+    assert pd.read_csv("empty.timeline.csv").empty
+    assert "no events" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        ("missing.h5", "no such file"),
+        ("junk.bin", "junk.bin"),
+        ("flock.h5 --out mine.csv", "--overwrite"),
+        ("flock.h5 --out a.xlsx", ".csv or .json"),
+        ("mine.csv --out mine.csv --overwrite", "the recording itself"),
+        ("flock.h5 --ckpt_path junk.bin", "not a Swarmcast checkpoint"),
+        ("flock.h5 --tick_ms 0", "tick_ms"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(events, capsys, args, expected):
+    eventsynth.write("flock.h5", events[:100])
+    Path("junk.bin").write_bytes(bytes(range(256)))
+    Path("mine.csv").write_text("mine")
+    with pytest.raises(SystemExit) as stop:
+        main(["analyze", *args.split()])
+    assert stop.value.code == 1
+    assert expected in capsys.readouterr().err
+    assert sorted(path.name for path in Path().iterdir()) == ["flock.h5", "junk.bin", "mine.csv"]
+    assert Path("mine.csv").read_text() == "mine"
+
+
+def test_help_does_not_load_torch():
+    code = "import sys, evmap.cli as c\ntry: c.main(['analyze', '-h'])\nfinally: print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
+        "False\n"
+    )

@@ -1,0 +1,106 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import swarmsim
+from evmap.data.boids import boids
+from evmap.data.flocks import flocks, run_to_convergence
+from evmap.data.varied import varied, varied_clip
+from trainkit.errors import UserError
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARMCAST_CACHE", str(tmp_path))
+
+
+def test_the_benchmark_s_splits_are_disjoint_balanced_and_of_the_paper_s_sizes():
+    data = flocks()
+    splits = [set(data.sources(split)) for split in ("train", "val", "test")]
+    assert [len(names) for names in splits] == [594, 149, 247]
+    assert len(set.union(*splits, flocks(seed=1).sources("train"))) == 990 + 594
+    strengths, counts = np.unique(
+        [data.rule(index).max_align_turn for index in range(594)], return_counts=True
+    )
+    assert strengths.tolist() == [1.5 + step / 2 for step in range(9)]
+    assert set(counts) == {66}
+
+
+@pytest.mark.parametrize(("strength", "seed"), [(5.0, 0), (2.0, 1), (0.0, 2)])
+def test_stopping_early_finds_the_convergence_time_of_the_whole_run(strength, seed):
+    rule = swarmsim.NetLogo(max_align_turn=strength)
+    expected = swarmsim.convergence_time(swarmsim.simulate(rule, steps=1050, seed=seed))
+    assert run_to_convergence(swarmsim.Simulation(rule, seed=seed))[1] == expected
+
+
+def test_sequences_end_at_convergence_with_about_the_paper_s_event_rate():
+    data = flocks(val=9)
+    clips = [data.clip(name) for name in data.sources("val")]
+    for clip in clips:
+        assert clip.labels.convergence_ms - 1 < clip.stream.times_us[-1] / 1000 <= clip.labels.convergence_ms
+    rate = sum(len(clip.stream.address) for clip in clips) / sum(clip.labels.duration_ms for clip in clips)
+    assert rate == pytest.approx(2800, rel=0.15)
+
+
+def test_noise_adds_its_share_of_events_under_another_cache_key():
+    clean, noisy = (data.clip(data.sources("val")[0]) for data in (flocks(), flocks(noise=0.2)))
+    assert len(noisy.stream.address) / len(clean.stream.address) == pytest.approx(1.2, abs=0.01)
+
+
+def test_an_interrupted_generation_continues_and_is_then_not_repeated(empty_cache, monkeypatch):
+    generate, made = flocks.generate, []
+
+    def interrupted_once(self, index, seed):
+        made.append(seed)
+        if len(made) == 3:
+            raise KeyboardInterrupt
+        return generate(self, index, seed)
+
+    monkeypatch.setattr(flocks, "generate", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        flocks(4, 1, 1, [5.5]).prepare_data()
+    for batch_size in (1, 2):
+        flocks(4, 1, 1, [5.5], batch_size=batch_size).prepare_data()
+        assert len(made) == 6 + 1
+
+
+def test_a_damaged_cache_file_is_made_again(empty_cache):
+    data = flocks(strengths=[5.5])
+    name = data.sources("test")[0]
+    before = data.clip(name)
+    (path,) = data.folder.glob("*.npz")
+    path.write_bytes(path.read_bytes()[:1000])
+    assert np.array_equal(data.clip(name).stream.address, before.stream.address)
+
+
+def test_fixed_switches_fall_at_150_and_450_ms_and_random_ones_elsewhere():
+    def changes(switch, index):
+        data = boids(switch)
+        return np.flatnonzero(np.diff(data.clip(data.sources("test")[index]).labels.interacting)) + 1
+
+    assert changes("fixed", 0).tolist() == [150, 450]
+    assert len({*changes("random", 0), *changes("random", 1)}) == 4
+    assert not len(changes("never", 1))
+
+
+def test_varied_clips_depend_on_their_seed_alone_and_span_many_cameras():
+    clips = [varied_clip(np.random.default_rng(seed)) for seed in range(40)]
+    assert np.array_equal(varied_clip(np.random.default_rng(3)).stream.address, clips[3].stream.address)
+    assert len({clip.stream.width for clip in clips}) > 10
+    assert {clip.scale.bright for clip in clips} == {True, False}
+    assert all(a.labels.strength != b.labels.strength for a, b in itertools.combinations(clips, 2))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: flocks(train=0),
+        lambda: flocks(speed=0),
+        lambda: boids(noise=-1),
+        lambda: varied(pool=1, fresh=2),
+    ],
+)
+def test_impossible_settings_are_refused(make):
+    with pytest.raises(UserError, match=r"data\."):
+        make()
