@@ -12,7 +12,8 @@ FEW = Events([5_000_000, 5_500_000, 7_000_000], [0, 1, 2], [3, 2, 1], [1, 1, 0],
 V2E_README = (
     "-i input/tennis.mov --overwrite --timestamp_resolution=.003 --auto_timestamp_resolution=False "
     "--dvs_exposure duration 0.005 --output_folder=output/tennis --overwrite --pos_thres=.15 --neg_thres=.15 "
-    "--sigma_thres=0.03 --dvs_aedat2 tennis.aedat --output_width=346 --output_height=260 --stop_time=3 --cutoff_hz=15"
+    "--sigma_thres=0.03 --dvs_aedat2 tennis.aedat --output_width=346 --output_height=260 "
+    "--stop_time=3 --cutoff_hz=15"
 )
 
 
@@ -51,7 +52,8 @@ def test_v2e_s_flags_keep_their_meaning_in_every_output(run, clip):
     run(
         "-i clip.mp4 -o out --no_preview --skip_video_output --disable_slomo --input_frame_rate 50 --dvs128 "
         "--input_slowmotion_factor 2 --start_time .1 --stop_time .3 --crop (1,2,3,4) --batch_size 4 "
-        "--dvs_params noisy --leak_rate_hz 2 --refractory_period .001 --shot_noise_rate_hz 1 --photoreceptor_noise "
+        "--dvs_params noisy --leak_rate_hz 2 --refractory_period .001 "
+        "--shot_noise_rate_hz 1 --photoreceptor_noise "
         "--leak_jitter_fraction .2 --noise_rate_cov_decades .3 --dvs_emulator_seed 7 "
         "--dvs_h5 e --dvs_text e --dvs_aedat2 e --dvs_aedat4 e"
     )

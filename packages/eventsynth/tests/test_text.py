@@ -18,7 +18,7 @@ def parse(tmp_path, rows):
     "text",
     [
         "1500 30 20 1\n2000250 7 9 0\n",
-        "0.0015 30 20 1\n2.00025 7 9 -1",
+        "0.0015 30 20 1\n2.00025 7 9 −1",
         "1.5e3 3.0e1 2.0e1 1.0e0\n2.00025e6 7.0e0 9.0e0 0.0e0\n",
         "30,20,1500,1\r\n7,9,2000250,0\r\n",
         "30\t20\t+1\t1500\r7\t9\t-1\t2000250\r",
@@ -74,6 +74,7 @@ def test_what_cannot_be_told_is_asked_for(parse, text, question, answer, first):
         ("t,x,y,p\n1,2,,1\n2,2,3,1\n", "Line 2"),
         ("t,x,y,p\n1,2,3,1\n2,two,3,1\n", "Line 3"),
         ("t,x,y,p\n1,2,3,1\n2,5,2,1,1\n", "Line 3"),
+        ("t,x,y,p\n1,2,3,1\n#DIV/0!,2,3,1\n", "Line 3"),
         ("t,x,y,p\n1,2.5,3,1\n", "whole numbers"),
         ("t,x,y,p\n1,2,3,2\n", "p = 2"),
         ("t,x,y,p\n1,2,3,-1\n2,2,3,0\n", "0/1 or ±1"),

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Literal, NamedTuple, Protocol, TypedDict, Unpack
 
 import numpy as np
@@ -61,9 +60,9 @@ class Converter:
         threads: int | None = None,
     ) -> None:
         check_rate(fps)
-        if not isinstance(seed, Integral) or seed < 0:
+        if not isinstance(seed, (int, np.integer)) or seed < 0:
             raise EventError(f"seed must be a whole number from 0 up, not {seed!r}.")
-        if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+        if threads is not None and (not isinstance(threads, (int, np.integer)) or threads < 1):
             raise EventError(f"threads must be a whole number from 1 up, not {threads!r}.")
         if backend not in ("numba", "v2e"):
             raise EventError(f"backend must be 'numba' or 'v2e', not {backend!r}.")
@@ -102,7 +101,7 @@ class Converter:
         if (wrong := (gaps < 0) | (gaps > MAX_FRAME_GAP_US)).any():
             earlier, later = clock[wrong.argmax() :][:2]
             raise EventError(
-                f"Frame times must rise, by at most 35 minutes at a time, but go from {earlier} to {later} µs."
+                f"Frame times must rise by 0 to 35 minutes at a time, but go from {earlier} to {later} µs."
             )
         return clock
 

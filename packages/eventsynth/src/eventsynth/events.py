@@ -1,7 +1,6 @@
 """The one event type that everything here takes and returns."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,7 +26,7 @@ DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}
 
 def checked_size(width: int, height: int) -> tuple[int, int]:
     """Return a sensor size as plain integers, or refuse it."""
-    whole = isinstance(width, Integral) and isinstance(height, Integral)
+    whole = isinstance(width, (int, np.integer)) and isinstance(height, (int, np.integer))
     if not whole or min(width, height) < 1:
         raise EventError(f"Width and height must be positive whole numbers, not {width} and {height}.")
     if max(width, height) > MAX_SIDE:
@@ -154,7 +153,7 @@ class Events:
         return len(self.t)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Events":
-        if isinstance(index, Integral):
+        if isinstance(index, (int, np.integer)):
             raise TypeError("Index events with a slice or a mask; one event's time is events.t[i].")
         columns = Columns(*(column[index] for column in self.columns))
         if isinstance(index, slice) and index.step is None:

@@ -1,5 +1,6 @@
 """Writing a file so that it appears whole or not at all."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,4 +33,5 @@ def atomic(path: Path, overwrite: bool) -> Iterator[Path]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise EventError(f"Cannot write {path}: {error.strerror or error}.") from error
+        cause = os.strerror(error.errno) if error.errno else error  # HDF5's own text runs to several lines
+        raise EventError(f"Cannot write {path}: {cause}.") from error

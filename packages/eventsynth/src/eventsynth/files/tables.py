@@ -22,6 +22,7 @@ def table_source(
     unit: str | None,
     hints: Hints,
     offset_us: int = 0,
+    block: int = BLOCK_EVENTS,
 ) -> Source:
     """Return a source that finds the time range by bisection, and so reads nothing outside it."""
     if not unit:
@@ -40,13 +41,13 @@ def table_source(
             else bisect_left(range(length), time, key=lambda i: int(rows(i, i + 1).t[0]))
             for time, default in ((hints.start_us, 0), (hints.stop_us, length))
         )
-        for start in range(first, last, BLOCK_EVENTS):
-            yield rows(start, min(start + BLOCK_EVENTS, last))
+        for start in range(first, last, block):
+            yield rows(start, min(start + block, last))
 
     return Source(name, size, blocks(), length)
 
 
-def rows_source(name: str, size: Size | None, array: Any, hints: Hints) -> Source:
+def rows_source(name: str, size: Size | None, array: Any, hints: Hints, block: int = BLOCK_EVENTS) -> Source:
     """Return a source for a structured array, or for a plain one with a row per event."""
     unit, keys = hints.time_unit, list[Any]()
     if array.dtype.names and array.ndim == 1:
@@ -73,4 +74,4 @@ def rows_source(name: str, size: Size | None, array: Any, hints: Hints) -> Sourc
         part = array[span]
         return Columns(*(np.array(part[key]) for key in keys))
 
-    return table_source(name, size, len(array), fetch, unit, hints)
+    return table_source(name, size, len(array), fetch, unit, hints, block=block)

@@ -54,7 +54,7 @@ class Writer:
         if first_us < low or last_us > high:
             raise EventError(
                 f"The {self._format} format holds times from {low:,} to {high:,} µs, not {first_us:,} to "
-                f"{last_us:,}. Use our .h5, or start the times at 0 (--zero-time) and keep a shorter range."
+                f"{last_us:,}. Use our .h5, or start at 0 (--zero-time) with a shorter range."
             )
 
     def append(self, events: Events) -> None:
@@ -72,7 +72,7 @@ class Writer:
         self.count += len(events)
 
     def append_frames(self, events: Events, times_us: np.ndarray, frames: np.ndarray | None = None) -> None:
-        """Write the events up to some source frames; HDF5 also keeps those frames' times, and any pictures."""
+        """Write the events up to some source frames; HDF5 also keeps the frames' times and any pictures."""
         counts = self.count + np.searchsorted(events.t, times_us, side="right")
         self.append(events)
         if len(times_us):

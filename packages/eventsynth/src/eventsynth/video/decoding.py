@@ -29,9 +29,9 @@ def _open(path: Path) -> InputContainer:
         )
     except av.FFmpegError:
         raise EventError("It is truncated, or neither a video nor an event file.") from None
-    if not container.streams.video:
+    if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
-        raise EventError("It has no video stream.")
+        raise EventError("It has no video stream that FFmpeg can decode.")
     return container
 
 
@@ -89,7 +89,8 @@ def _timed(
         yield k / fps if fps else own_s, np.rot90(_grey(frame), turns) if turns else _grey(frame)
     if (promised_s := _promised_s(stream)) and end_s < promised_s - max(0.25, 3 / own_rate):
         raise EventError(
-            f"It is truncated: it ends at {end_s:.2f} of {promised_s:.2f} s. --stop-time converts what is there."
+            f"It is truncated: it ends at {end_s:.2f} of {promised_s:.2f} s. "
+            "--stop-time converts what is there."
         )
 
 

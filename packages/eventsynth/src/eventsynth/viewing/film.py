@@ -29,9 +29,7 @@ Colours = tuple[tuple[int, int, int], ...]
 def check_length(frames: float) -> None:
     """Refuse a film that would take hours to make or to watch."""
     if frames > MAX_FRAMES:
-        raise EventError(
-            f"The film would have over {MAX_FRAMES:,} frames; lengthen the exposure or shorten the range."
-        )
+        raise EventError(f"That is over {MAX_FRAMES:,} frames; lengthen the exposure or shorten the range.")
 
 
 @contextmanager
@@ -46,7 +44,7 @@ def open_film(
     zoom: int,
     overwrite: bool,
 ) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that adds a picture of signed counts, in which ``full_scale`` is the strongest colour."""
+    """Yield a function that adds a picture of signed counts; ``full_scale`` gets the strongest colour."""
     if path.suffix.lower() not in _ENCODINGS:
         raise EventError(f"Cannot tell how to write {path}: end its name with {', '.join(_ENCODINGS)}.")
     if not (1 <= full_scale <= 127 and 1 <= fps <= 1000):

@@ -28,13 +28,25 @@ def _dataset(group: h5py.Group, name: str) -> h5py.Dataset:
     return dataset
 
 
+def _block(dataset: h5py.Dataset) -> int:
+    """Return a number of rows to read at a time that does not unpack any chunk again and again."""
+    rows = dataset.chunks[0] if dataset.chunks else 1
+    return -(-2 * BLOCK_EVENTS // rows) * rows
+
+
+def _is_ours(root: h5py.File) -> bool:
+    # The library can crash on reading an attribute of a damaged type, so the type is looked at first.
+    named = "format" in root.attrs and h5py.check_string_dtype(root.attrs.get_id("format").dtype)
+    return bool(named) and str(root.attrs["format"]) == "eventsynth"
+
+
 def _open(path: str) -> h5py.File:
     try:
         root = h5py.File(path, rdcc_nbytes=0)
     except OSError as error:
         cause = "truncated" if "truncated" in str(error) else "damaged, or open in another program"
         raise EventError(f"This HDF5 file is {cause}.") from error
-    if "format" in root.attrs and str(root.attrs["format"]) == "eventsynth":
+    if _is_ours(root):
         stamp.check_version(root.attrs.get("version"))
     return root
 
@@ -51,7 +63,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
     if isinstance(events, h5py.Dataset):
         if events.dtype == np.uint32 and events.shape[1:] == (4,):
             hints = replace(hints, columns=hints.columns or "txyp", time_unit=hints.time_unit or "us")
-        return rows_source("HDF5 (v2e's layout)", size, _dataset(root, "events"), hints)
+        return rows_source("HDF5 (v2e's layout)", size, _dataset(root, "events"), hints, _block(events))
     if not isinstance(events, h5py.Group) or not set(DTYPES) <= set(events):
         raise EventError(
             f"It has neither an 'events' array nor 'events/t', x, y and p, but {list(root)[:8]}."
@@ -60,7 +72,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
     if len({dataset.shape for dataset in datasets}) > 1 or datasets[0].ndim > 1:
         raise EventError("Its t, x, y and p are not four rows of one length.")
     offset_us = int(root["t_offset"][()].item()) if "t_offset" in root else 0
-    ours = str(root.attrs.get("format")) == "eventsynth"
+    ours = _is_ours(root)
     return table_source(
         "HDF5 (eventsynth)" if ours else "HDF5 (DSEC's layout)",
         size,
@@ -69,6 +81,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
         hints.time_unit or ("us" if ours else None),
         hints,
         offset_us,
+        max(map(_block, datasets)),
     )
 
 

@@ -59,8 +59,11 @@ def _parse_tidy(data: bytes, dialect: Dialect, skip: int) -> Columns:
             types[str(place)] = (
                 pa.bool_() if cell.isalpha() else pa.int16() if cell.lstrip("-").isdecimal() else pa.float64()
             )
+    # Arrow's threads may drop their input after Python has begun to exit, and abort if Python owns it.
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
     table = csv.read_csv(
-        pa.BufferReader(data),
+        pa.BufferReader(copy),
         csv.ReadOptions(skip_rows=skip, column_names=[str(n) for n in range(len(dialect.example))]),
         csv.ParseOptions(delimiter=dialect.separator),
         csv.ConvertOptions(

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import re
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _WORD_VALUES = dict.fromkeys(ON_WORDS, 1.0) | dict.fromkeys(OFF_WORDS, 0.0)
 # Commas come late because they may be decimal marks.
 _SEPARATORS = (";", "\t", "|", ",", " ")
 _SAMPLE_ROWS = 400
+# A spreadsheet's errors, such as #N/A and #DIV/0!, are bad cells and not comments.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
 _GROUPED = re.compile(r"\d{1,3}|[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -45,7 +48,7 @@ class Dialect:
 
 def split(line: str, separator: str) -> list[str]:
     """Return a line's cells without comments, quotes or padding, and none at all for an empty row."""
-    line = line.partition("#")[0]
+    line = _COMMENT.sub("", line)
     if separator == " ":
         return line.replace('"', "").split()
     cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
@@ -60,7 +63,7 @@ def filled(cells: list[str]) -> int:
 def value(cell: str) -> float | None:
     """Return the number in a cell, if it holds one."""
     with contextlib.suppress(ValueError):
-        return float(cell.replace(",", "."))
+        return float(cell.replace(",", ".").replace("−", "-"))
     return _WORD_VALUES.get(cell.lower())
 
 
@@ -98,7 +101,7 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
     size = stamped_size("\n".join(above))
     by_v2e = "#!events.txt" in above[:1]
     if first == len(lines):
-        written = [line for line in lines if line.partition("#")[0].strip()]
+        written = [line for line in lines if split(line, " ")]
         if not (by_v2e or size or _named_order(written, _SEPARATORS)) or any(
             re.match(r"\W*\d", line) for line in written
         ):
@@ -133,7 +136,8 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
     else:
         order = layout.order_from_values(sample[~np.isnan(sample[:, :4]).any(axis=1), : filled(example)])
 
-    written, t = [cells[order["t"]] for cells in rows], sample[:, order["t"]]
+    timed = ~np.isnan(sample[:, order["t"]])
+    written, t = [cells[order["t"]] for cells in compress(rows, timed)], sample[timed, order["t"]]
     whole = all(re.fullmatch(r"[+-]?\d+", cell) for cell in written)
     if (
         not whole
