@@ -17,8 +17,8 @@ def main(args: Sequence[str] | None = None) -> None:
     cli.main(
         args,
         name="elma",
-        task=ForecastTask,  # type: ignore[type-abstract]
-        data=SceneData,  # type: ignore[type-abstract]
+        task=ForecastTask,
+        data=SceneData,
         default_model=Elma,
         default_data=crowd.crowd,
         trainer_defaults=TRAINER_DEFAULTS,

@@ -12,9 +12,9 @@ from tqdm.auto import tqdm
 from elma.data.cache import cached_scene
 from elma.data.module import SceneData
 from elma.data.scene import Scene
-from elma.data.spreadsheet import read_text
 from trainkit.data import Split
 from trainkit.errors import UserError
+from trainkit.spreadsheet import read_text
 
 
 class ClipData(SceneData):

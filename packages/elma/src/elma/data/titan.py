@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from elma.data.clips import ClipData
-from elma.data.spreadsheet import numbers, read_table, require
 from elma.schema import Protocol
 from trainkit.data import Split
+from trainkit.spreadsheet import BLANKS, numbers, read_table, require
 
 GROUPS = (
     "atomic actions",
@@ -26,8 +26,6 @@ KINDS = ("person", "vehicle_4_wheeled", "vehicle_2_wheeled")
 PROTOCOL = Protocol(
     "camera", "px", rate_hz=10, frame_step=6, past_steps=10, future_steps=20, groups=GROUPS, cues=KINDS
 )
-# How R, pandas and spreadsheets may write an empty cell. None of them is an action.
-EMPTY = ["na", "n/a", "nan", "null"]
 NUMBERS = ["obj_track_id", "top", "left", "height", "width"]
 
 
@@ -81,7 +79,7 @@ def read_clip(path: Path) -> pd.DataFrame:
             "width": box["width"].abs(),
             "height": box["height"].abs(),
             **{name: kind == name for name in KINDS},
-            **{group: cells[f"attributes.{group}"].str.lower().replace(EMPTY, "") for group in GROUPS},
+            **{group: cells[f"attributes.{group}"].str.lower().replace(list(BLANKS), "") for group in GROUPS},
         }
     )
 
