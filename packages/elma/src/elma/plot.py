@@ -13,6 +13,8 @@ from elma.schema import Schema
 from elma.table import name_actions
 
 ROWS, COLUMNS = 2, 3
+# In an image, people move almost only sideways, and at true scale their paths would hide each other.
+CAMERA_STRETCH = 4
 
 
 @dataclass
@@ -98,19 +100,22 @@ class Gallery:
         axes.plot(*onward(example.samples[example.nearest]), color="cyan", lw=3, label="nearest sample")
         axes.plot(*onward(example.truth), ".--", color="tab:red", label="truth")
         axes.plot(*example.past.T, "o-", color="black", markevery=[-1], lw=2, label="observed")
-        # A square view of this agent alone: distant neighbours must not shrink it.
-        box = axes.dataLim.frozen()
-        (x, y), reach = box.get_points().mean(0), 0.55 * max(*box.size, self.schema.step_length)
+        # The view fits this agent alone: distant neighbours must not shrink it.
+        box, camera = axes.dataLim.frozen(), self.schema.protocol.view == "camera"
+        stretch = CAMERA_STRETCH if camera else 1
+        width = max(box.width, stretch * box.height, self.schema.step_length)
+        middle, reach = box.get_points().mean(0), 0.55 * np.array([width, width / stretch])
+        (left, bottom), (right, top) = middle - reach, middle + reach
         axes.plot([], [], "o-", color="0.7", label="others, observed")
         for path in example.others:
             axes.plot(*path.T, "o-", color="0.7", markevery=[-1], zorder=1)
-        axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
-        if self.schema.protocol.view == "camera":
+        axes.set(xlim=(left, right), ylim=(bottom, top), aspect=stretch)
+        if camera:
             axes.invert_yaxis()
         # Names come from the user's files, and matplotlib would read $…$ in them as mathematics.
         axes.set_title(example.title, fontsize=10, parse_math=False)
         axes.set_xlabel(example.caption, fontsize=9, parse_math=False)
-        axes.set_ylabel(self.schema.protocol.unit)
+        axes.set_ylabel(self.schema.protocol.unit + (f", stretched {stretch}×" if camera else ""))
 
 
 def _array(tensor: Tensor) -> np.ndarray:
