@@ -206,6 +206,13 @@ def test_our_own_files_cut_short_are_called_truncated(tmp_path, random_events, s
         read(path)
 
 
+def test_hdf5_rows_that_were_never_written_are_not_events(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("events", (10**12, 4), np.uint32, chunks=(100, 4))[:100] = 1
+    with pytest.raises(EventError, match="more rows than were written"):
+        read(tmp_path / "a.h5", size=(4, 4))
+
+
 def test_missing_files_folders_and_other_hdf5_are_explained(tmp_path):
     with h5py.File(tmp_path / "model.h5", "w") as file:
         file["weights"] = [1.0]

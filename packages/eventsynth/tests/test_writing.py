@@ -66,7 +66,7 @@ def test_version_1_files_still_open(name):
 def test_files_from_a_later_release_ask_for_an_upgrade(tmp_path):
     (tmp_path / "new.txt").write_text("# eventsynth 2 5x3\n7 0 2 1\n")
     with h5py.File(tmp_path / "new.h5", "w") as file:
-        file.attrs.update(format="eventsynth", version=2)
+        file.attrs.update(eventsynth_version=2)
     for name in ("new.txt", "new.h5"):
         with pytest.raises(EventError, match="upgrade"):
             read(tmp_path / name)

@@ -1,5 +1,6 @@
 """HDF5 in three layouts: ours, DSEC's (which ours extends) and v2e's."""
 
+import math
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -12,11 +13,16 @@ from eventsynth.files import stamp
 from eventsynth.files.interface import BLOCK_EVENTS, BaseSink, Hints, Source, Target
 from eventsynth.files.tables import rows_source, table_source
 
+# The name marks the file as ours. A damaged text attribute can crash or hang the library, so we keep none.
+_VERSION = "eventsynth_version"
+
 
 def _dataset(group: h5py.Group, name: str) -> h5py.Dataset:
     dataset = group[name]
     if not isinstance(dataset, h5py.Dataset) or not dataset.shape:
         raise EventError(f"Its {name!r} is not an array.")
+    if dataset.chunks and dataset.id.get_num_chunks() * math.prod(dataset.chunks) < math.prod(dataset.shape):
+        raise EventError(f"It is truncated or damaged: its {name!r} claims more rows than were written.")
     pipeline = dataset.id.get_create_plist()
     if not all(h5py.h5z.filter_avail(pipeline.get_filter(n)[0]) for n in range(pipeline.get_nfilters())):
         try:
@@ -34,20 +40,14 @@ def _block(dataset: h5py.Dataset) -> int:
     return -(-2 * BLOCK_EVENTS // rows) * rows
 
 
-def _is_ours(root: h5py.File) -> bool:
-    # The library can crash on reading an attribute of a damaged type, so the type is looked at first.
-    named = "format" in root.attrs and h5py.check_string_dtype(root.attrs.get_id("format").dtype)
-    return bool(named) and str(root.attrs["format"]) == "eventsynth"
-
-
 def _open(path: str) -> h5py.File:
     try:
         root = h5py.File(path, rdcc_nbytes=0)
     except OSError as error:
         cause = "truncated" if "truncated" in str(error) else "damaged, or open in another program"
         raise EventError(f"This HDF5 file is {cause}.") from error
-    if _is_ours(root):
-        stamp.check_version(root.attrs.get("version"))
+    if _VERSION in root.attrs:
+        stamp.check_version(root.attrs[_VERSION])
     return root
 
 
@@ -72,7 +72,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
     if len({dataset.shape for dataset in datasets}) > 1 or datasets[0].ndim > 1:
         raise EventError("Its t, x, y and p are not four rows of one length.")
     offset_us = int(root["t_offset"][()].item()) if "t_offset" in root else 0
-    ours = _is_ours(root)
+    ours = _VERSION in root.attrs
     return table_source(
         "HDF5 (eventsynth)" if ours else "HDF5 (DSEC's layout)",
         size,
@@ -100,9 +100,7 @@ class Sink(BaseSink):
         self._target = target
         # Appends pass straight to the disk, where a cache would only add a copy.
         self._root = h5py.File(target.path, "w", rdcc_nbytes=2**22 if target.compress else 0)
-        self._root.attrs.update(
-            format="eventsynth", version=stamp.VERSION, width=target.width, height=target.height
-        )
+        self._root.attrs.update({_VERSION: stamp.VERSION, "width": target.width, "height": target.height})
         self._datasets: dict[str, h5py.Dataset] = {}
         self.append(Events([], [], [], [], target.width, target.height))
 
