@@ -62,7 +62,9 @@ def test_bad_input_gets_one_message_and_changes_nothing(events, capsys, args, ex
 
 
 def test_help_does_not_load_torch():
-    code = "import sys, evmap.cli as c\ntry: c.main(['analyze', '-h'])\nfinally: print('torch' in sys.modules)"
+    code = (
+        "import sys, evmap.cli as c\ntry: c.main(['analyze', '-h'])\nfinally: print('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
         "False\n"
     )

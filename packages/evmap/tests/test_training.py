@@ -32,13 +32,12 @@ def test_predict_writes_a_timeline_for_each_test_sequence(run, trained):
     assert (table["convergence_low_ms"] > table["t_ms"]).all()
 
 
-def test_training_learns_to_tell_two_strengths_apart(run):
-    line = (
-        "fit --data.train 12 --data.val 6 --data.strengths [3,12] --data.batch_size 2 --trainer.max_epochs 12"
-    )
-    folder = run(line, "--model.targets", "[strength]", "--model.hidden", 32, "--model.learning_rate", 0.01)
-    eot = scores_of(run("validate --ckpt_path", folder / "checkpoints" / "best.ckpt"))["strength EOT"]
-    assert eot["evMAP"] < 0.6 * min(eot["best constant"], eot["time only"])
+def test_training_learns_to_detect_interaction(run):
+    data = "--data boids --data.switch never --data.train 4 --data.val 4 --data.batch_size 2"
+    folder = run(f"fit {data} --trainer.max_epochs 15 --model.hidden 32 --model.learning_rate 0.01")
+    scores = scores_of(run("validate --ckpt_path", folder / "checkpoints" / "best.ckpt"))["balanced accuracy"]
+    assert scores["evMAP"] > 0.9
+    assert scores["best constant"] == scores["time only"] == 0.5
 
 
 def test_the_shipped_weights_beat_the_baselines_on_flocks_and_boids(run):

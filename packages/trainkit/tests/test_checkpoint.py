@@ -6,6 +6,7 @@ import pytest
 import torch
 from lightning.pytorch import Trainer
 
+from trainkit import export
 from trainkit.checkpoint import load_model
 from trainkit.errors import UserError
 from trainkit.task import Task
@@ -78,3 +79,12 @@ def test_a_later_format_asks_for_an_upgrade(refused, trained):
 
 def test_settings_that_change_the_shape_are_refused(refused, trained):
     assert "do not fit" in refused("test", "--ckpt_path", trained, "--model.width", 3)
+
+
+def test_an_exported_checkpoint_scores_alike_holds_no_path_and_cannot_be_resumed(run, refused, trained):
+    export.main([str(trained), "small.ckpt"])
+    first, second = (run("test", "--ckpt_path", path) / "results.csv" for path in (trained, "small.ckpt"))
+    assert first.read_text() == second.read_text()
+    assert str(trained.parent).encode() in trained.read_bytes()
+    assert str(trained.parent).encode() not in Path("small.ckpt").read_bytes()
+    assert "only weights" in refused("fit", "--ckpt_path", "small.ckpt")

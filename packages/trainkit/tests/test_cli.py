@@ -173,6 +173,7 @@ def test_a_used_run_folder_is_left_alone(refused, trained):
         ("fit --model no.such.Model", "Cannot import no.such.Model"),
         ("fit --model pathlib.Path", "is no model"),
         ("fit --model.rat 1", "rat"),
+        ("fit --model.width 0", "error: The width must be positive.\n"),
         ("fit --data.batch_size 0", "at least 1"),
         ("fit --config missing.yaml", "no config file"),
         ("fit --trainer.accelerator abacus", "abacus"),
@@ -183,6 +184,7 @@ def test_a_bad_option_gets_a_short_message(refused, args, expected):
     message = refused(*args.split())
     assert expected in message
     assert message.count("\n") <= 2
+    assert not list(Path().glob("runs/toy/*"))
 
 
 @pytest.mark.parametrize(("text", "expected"), [("a: [1", "not valid YAML"), ("- 1", "`name: value`")])

@@ -7,6 +7,7 @@ from torchmetrics import MeanMetric
 
 from trainkit import cli
 from trainkit.data import DataModule
+from trainkit.errors import UserError
 from trainkit.task import Task
 
 
@@ -44,6 +45,8 @@ class Line(Task):
     def __init__(self, rate: float = 0.005, width: int = 1, label: str = "line"):
         super().__init__()
         self.save_hyperparameters()
+        if width < 1:
+            raise UserError("The width must be positive.")
         self.error, self.mean_x = MeanMetric(), MeanMetric()
 
     def describe(self, datamodule):

@@ -18,7 +18,7 @@ class Backlog:
     def add(self, events: eventsynth.Events) -> None:
         """Append the next piece of the stream."""
         if not isinstance(events, eventsynth.Events):
-            raise UserError(f"Expected eventsynth.Events, not {type(events).__name__}. See eventsynth.read.")
+            raise UserError("Pass eventsynth.Events, such as eventsynth.read and eventsynth.convert return.")
         if self._size not in (None, size := (events.width, events.height)):
             raise UserError(
                 f"The sensor's size changed from {self._size} to {size}. Call reset() between streams."
@@ -51,6 +51,5 @@ class Backlog:
         """Copy what is held, as a camera's driver may reuse its arrays and a view keeps all of one alive."""
         if self.pieces:
             last = self.pieces[-1]
-            self.pieces[-1] = eventsynth.Events(
-                *(column.copy() for column in last.columns), last.width, last.height
-            )
+            t, x, y, p = (column.copy() for column in last.columns)
+            self.pieces[-1] = eventsynth.Events(t, x, y, p, last.width, last.height)

@@ -43,7 +43,7 @@ def guess_scale(window: Stream, duration_ms: float, agent_px: float | None) -> S
 def paced(window: Stream, duration_ms: float, scale: Scale) -> Scale | None:
     """Correct the tick until the agents travel a unit in it. Return None if too few ticks are then left."""
     for _ in range(2):
-        speed = _speed(window, duration_ms, scale)
+        speed = median_speed(window, duration_ms, scale)
         if speed is None or duration_ms * speed / scale.tick_ms < WINDOW_TICKS - 1:
             return None
         scale = replace(scale, tick_ms=scale.tick_ms / speed)
@@ -105,7 +105,7 @@ def _thickness(mask: np.ndarray) -> np.ndarray:
     return shortest.ravel()[mask.ravel()]
 
 
-def _speed(window: Stream, duration_ms: float, scale: Scale) -> float | None:
+def median_speed(window: Stream, duration_ms: float, scale: Scale) -> float | None:
     """Return the agents' median speed, in units a tick, or None unless most blobs can be followed."""
     end = int(duration_ms / scale.tick_ms + 1e-6)
     lags = min(end, WINDOW_TICKS) - 2

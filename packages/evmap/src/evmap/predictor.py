@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ class Predictor:
         tick_ms: float | None = None,
         frame_ms: float | None = None,
     ) -> None:
-        self.model: SwarmTask = shipped_model() if checkpoint is None else load_model(checkpoint, SwarmTask)  # type: ignore[type-abstract]
+        self.model: SwarmTask = shipped_model() if checkpoint is None else load_model(checkpoint, SwarmTask)
         self._hints = agent_px, tick_ms, frame_ms, Scale(**self.model.facts["scale"])
         self.reset()
 
@@ -96,9 +97,7 @@ class Predictor:
         The result's `attrs` hold the `scale` and the `note`.
         """
         self.reset()
-        pieces = (
-            events if isinstance(events, Iterable) and not isinstance(events, str | np.ndarray) else [events]
-        )
+        pieces: Any = events if isinstance(events, Iterable) else [events]
         return self._table([row for piece in pieces for row in self._rows(piece)])
 
     def update(self, events: eventsynth.Events) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import torch
 
 from evmap.backlog import Backlog
 from evmap.data.stream import Stream
-from evmap.opening import WINDOW_TICKS, guess_scale, leads_bright, paced
+from evmap.opening import WINDOW_TICKS, guess_scale, leads_bright, median_speed, paced
 from evmap.scale import Scale
 from evmap.shipped import shipped_model
 from trainkit.errors import UserError
@@ -104,7 +104,8 @@ class ScaleSearch:
         if scale is None:
             return None
         if self.tick_ms:
-            return _stretched(scale, self.tick_ms / scale.tick_ms)
+            scale = replace(_stretched(scale, self.tick_ms / scale.tick_ms), tick_ms=self.tick_ms)
+            return replace(scale, agent_px=scale.agent_px * (median_speed(window, duration_ms, scale) or 1))
         if self.agent_px:
             return scale
         for _ in range(2):

@@ -48,7 +48,7 @@ class Targets(nn.Module):
     ) -> dict[str, Tensor]:
         """Return the estimates, each (B, T), under their names in a timeline."""
         channels = dict(zip(self.channels, raw.unbind(-1), strict=True))
-        estimates = {}
+        estimates: dict[str, Tensor] = {}
         for name in self.names:
             if name == "length":
                 estimates[name] = self._logarithm(name, channels).exp()
@@ -81,7 +81,7 @@ class Targets(nn.Module):
             "convergence": remaining.where(remaining > 0, torch.nan),
             "converged": (remaining <= 0).float().where(remaining.isfinite(), torch.nan),
         }
-        losses = {}
+        losses: dict[str, Tensor] = {}
         for name in self.names:
             known, value = wanted[name].isfinite(), wanted[name].nan_to_num(1.0)
             if name == "strength":

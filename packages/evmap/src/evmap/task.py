@@ -115,10 +115,10 @@ class SwarmTask(Task):
         return {name: values[0] for name, values in estimates.items()} | {"items": counts}, state
 
     def training_step(self, batch: Batch) -> Tensor:
-        parts = [
-            self.targets.losses(*self(part)[:2], part, self.hparams["relative_loss"])
-            for part in batch.parts()
-        ]
+        parts = []
+        for part in batch.parts():
+            raw, measured, _ = self(part)
+            parts.append(self.targets.losses(raw, measured, part, self.hparams["relative_loss"]))
         losses = {name: torch.cat([part[name] for part in parts]).mean() for name in self.targets.names}
         loss = torch.stack(list(losses.values())).sum()
         self.log_dict(

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
@@ -38,12 +39,15 @@ SUBCOMMANDS = {
 UNION_NOISE = re.compile(r"Union subtypes|Subtypes:|Errors:|NoneType|Given value type|NestedArg")
 
 
+def _shortened(message: str) -> str:
+    return " ".join(line.strip(" -") for line in message.splitlines() if not UNION_NOISE.search(line))
+
+
 class Parser(LightningArgumentParser):
     """Report a bad option without the screenful of usage that the trainer's options make."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        lines = [line.strip(" -") for line in message.splitlines() if not UNION_NOISE.search(line)]
-        raise UserError(f"{' '.join(lines)}\nAdd --help for the options, or --print_config for their values.")
+        raise UserError(f"{_shortened(message)}\nAdd --help for the options, or --print_config for their values.")
 
 
 class Cli(LightningCLI):
@@ -56,19 +60,27 @@ class Cli(LightningCLI):
         self, name: str, slots: Mapping[str, settings.Slot], checkpoint: dict[str, Any] | None, **kwargs: Any
     ) -> None:
         self.name = name
-        self.slots = slots
         self.checkpoint = checkpoint
-        super().__init__(
-            slots["model"].base,
-            slots["data"].base,
-            subclass_mode_model=True,
-            subclass_mode_data=True,
-            seed_everything_default=0,
-            auto_configure_optimizers=False,
-            load_from_checkpoint_support=False,
-            parser_class=Parser,
-            **kwargs,
-        )
+        self.loggers: list[Logger] = []
+        self.new_folder: Path | None = None
+        try:
+            super().__init__(
+                slots["model"].base,
+                slots["data"].base,
+                subclass_mode_model=True,
+                subclass_mode_data=True,
+                seed_everything_default=0,
+                auto_configure_optimizers=False,
+                load_from_checkpoint_support=False,
+                parser_class=Parser,
+                **kwargs,
+            )
+        except BaseException:
+            runs.finish_wandb(self.loggers, exit_code=1)
+            if self.new_folder:
+                runs.discard_if_unused(self.new_folder)
+            raise
+        runs.finish_wandb(self.loggers, exit_code=0)
 
     @staticmethod
     def subcommands() -> dict[str, set[str]]:
@@ -95,11 +107,24 @@ class Cli(LightningCLI):
         """Do nothing. The stock method lets a checkpoint override the command line."""
 
     def before_instantiate_classes(self) -> None:
+        if self.subcommand == "fit" and self.checkpoint and "optimizer_states" not in self.checkpoint:
+            raise UserError("This checkpoint holds only weights, so it cannot be resumed. Use a run's last.ckpt.")
         if self.subcommand != "fit" and self.checkpoint is None:
             raise UserError(
                 f"`{self.subcommand}` needs a trained model. Pass --ckpt_path RUN/checkpoints/best.ckpt, "
                 f"which `{self.name} fit` writes."
             )
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # jsonargparse buries a constructor's message in its own
+            cause: BaseException = error
+            while not isinstance(cause, UserError) and (inner := cause.__cause__ or cause.__context__):
+                cause = inner
+            if isinstance(cause, UserError):
+                raise cause from None
+            raise UserError(f"A setting is wrong. {_shortened(str(error))}") from None
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         if self.checkpoint is not None:
@@ -115,29 +140,18 @@ class Cli(LightningCLI):
         # Only the first process writes files, so only it needs a folder of its own.
         self.folder = Path(trainer.default_root_dir or "runs") / self.name
         if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-            self.folder = runs.new_run_folder(config.run_dir, self.folder, subcommand)
+            self.folder = self.new_folder = runs.new_run_folder(config.run_dir, self.folder, subcommand)
         config.run_dir = None  # so that the saved config can start another run
 
         callbacks = _as_list(trainer.callbacks)
         if subcommand == "fit":
             callbacks += fit_callbacks(self.folder, self.model.monitor)
-        loggers = runs.loggers(self.folder, self.name, subcommand, config.wandb)
-        try:
-            return super().instantiate_trainer(
-                callbacks=callbacks,
-                logger=loggers + _as_list(trainer.logger),
-                enable_checkpointing=subcommand == "fit",
-            )
-        except ValueError as error:
-            raise UserError(f"A --trainer option is wrong. {error}") from None
-
-    def _run_subcommand(self, subcommand: str) -> None:
-        exit_code = 1
-        try:
-            super()._run_subcommand(subcommand)
-            exit_code = 0
-        finally:
-            runs.finish_wandb(self.trainer.loggers, exit_code)
+        self.loggers = runs.loggers(self.folder, self.name, subcommand, config.wandb)
+        return super().instantiate_trainer(
+            callbacks=callbacks,
+            logger=self.loggers + _as_list(trainer.logger),
+            enable_checkpointing=subcommand == "fit",
+        )
 
     def fit(self, **kwargs: Any) -> None:
         rank_zero_only(print)(f"Run folder: {self.folder}")

@@ -62,8 +62,6 @@ class ResumeWithCurrentSettings(Callback):
         self.checkpoint: dict[str, Any] = {}
 
     def on_load_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:
-        if "optimizer_states" not in checkpoint:
-            raise UserError("This checkpoint holds only weights, so it cannot be resumed. Use last.ckpt.")
         self.checkpoint = checkpoint
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:

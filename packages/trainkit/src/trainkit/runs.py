@@ -1,7 +1,9 @@
 """A run's folder and its loggers."""
 
+import contextlib
 import itertools
 import os
+import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +31,16 @@ def new_run_folder(requested: str | None, root: Path, subcommand: str) -> Path:
             continue
         break
     return folder
+
+
+def discard_if_unused(folder: Path) -> None:
+    """Remove the folder of a run that failed before it recorded anything, so that a retry can use it."""
+    if {path.name for path in folder.iterdir()} <= {"config.yaml", "hparams.yaml", "wandb"}:
+        shutil.rmtree(folder / "wandb", ignore_errors=True)
+        for path in folder.glob("*.yaml"):
+            path.unlink()
+        with contextlib.suppress(OSError):  # it may be the working folder
+            folder.rmdir()
 
 
 def loggers(folder: Path, project: str, subcommand: str, mode: WandbMode) -> list[Logger]:

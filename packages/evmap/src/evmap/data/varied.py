@@ -45,11 +45,11 @@ def film_anyhow(rng: np.random.Generator, scene: Scene, finest_unit_px: float = 
     run = scene.run
     unit = run.agent_length / AGENT_LENGTH
     size = round(run.world[0] / unit * log_uniform(rng, 1.5, finest_unit_px))
-    background = int(rng.choice([0, rng.integers(10, 140), rng.integers(110, 250)]))
+    background = int(rng.choice([0, int(rng.integers(10, 140)), int(rng.integers(110, 250))]))
     if background < 110 or (background < 140 and rng.random() < 0.5):
-        brightness = int(rng.integers(max(100, 1.8 * background), 256))
+        brightness = int(rng.integers(max(100, int(1.8 * background)), 256))
     else:
-        brightness = int(rng.integers(background / 1.8))
+        brightness = int(rng.integers(int(background / 1.8)))
     per_tick = int(rng.choice([1, 1, 1, 2, 3] if len(run) > 50 else [1, 1, 1, 2, 3, 5]))
     shape = str(rng.choice(["arrow"] * 7 + ["triangle", "ellipse"]))
     frames = swarmsim.render(

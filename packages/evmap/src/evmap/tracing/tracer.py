@@ -69,7 +69,7 @@ def trace(
                 row, column = int(points[point, Y] / CELL), int(points[point, X] / CELL)
                 links[point], cells[row, column] = cells[row, column], point
         indexed = end
-        first, last = np.searchsorted(times, end - 1), np.searchsorted(times, end)
+        first, last = int(np.searchsorted(times, end - 1)), int(np.searchsorted(times, end))
         chunks.append(_trace_chunk(points, heads, links, near, area, end - 1, first, last))
 
     counts = np.array([len(chunk) for chunk in chunks])
@@ -202,7 +202,7 @@ def _follow(
     track: np.ndarray,
 ) -> None:
     """Fill a track's earlier lags with measured centres. Where a tick shows nothing, the track coasts."""
-    x, y, speed = np.float64(track[0, X]), np.float64(track[0, Y]), np.float64(track[0, SPEED])
+    x, y, speed = track[0].astype(np.float64)[np.array([X, Y, SPEED])]
     turn = 0.0
     for lag in range(1, LAGS):
         heading += turn

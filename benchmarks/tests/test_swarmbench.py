@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import swarmsim
+from swarmbench import analysis, demo, oracle
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SWARMCAST_CACHE", str(tmp_path / "cache"))
+
+
+def test_the_demo_ends_with_both_results_beside_their_baselines_and_two_plots(capsys):
+    sizes = {
+        "evmap": {"train": 4, "val": 2, "test": 2},
+        "elma": {"train_scenes": 4, "val_scenes": 2, "test_scenes": 2},
+    }
+    for name, data in sizes.items():
+        config = yaml.safe_load((CONFIGS / f"{name}-demo.yaml").read_text())
+        config["trainer"] = config.get("trainer", {}) | {"max_epochs": 1, "limit_train_batches": 2}
+        Path(f"{name}-demo.yaml").write_text(yaml.dump(config | {"data": data}))
+    demo.main(Path())
+    results = capsys.readouterr().out.partition("== Results")[2]
+    assert all(text in results for text in ("evMAP", "time only", "ELMA", "constant velocity"))
+    plots = [Path(line.removeprefix("Plot: ")) for line in results.splitlines() if line.startswith("Plot: ")]
+    assert [plot.is_file() for plot in plots] == [True, True]
+
+
+def test_the_oracle_is_nearly_exact_just_before_convergence_and_always_looks_ahead():
+    rule, rng = swarmsim.NetLogo(max_align_turn=5.0), np.random.default_rng(0)
+    run = swarmsim.simulate(rule, steps=500, seed=3)
+    truth = swarmsim.convergence_time(run)
+    assert oracle.predict(run, rule, truth - 5, 16, rng) == pytest.approx(truth, abs=3)
+    assert oracle.predict(run, rule, truth + 10, 4, rng) > truth + 10
+
+
+def test_every_way_of_recording_a_flock_beats_the_best_constant():
+    table = analysis.flock_table(None, "val", 1)  # of strength 1.5, where the constant is two thirds off
+    assert len(table) == 5
+    assert table["strength EOT"].max() < 0.5
