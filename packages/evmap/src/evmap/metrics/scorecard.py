@@ -12,7 +12,7 @@ from torchmetrics import MeanMetric
 
 from evmap.data.clip import Labels
 from evmap.metrics.coverage import Coverage
-from evmap.metrics.detection import WARM_UP_MS, Detection
+from evmap.metrics.detection import Detection
 from evmap.metrics.eot import ErrorOverTime
 from evmap.metrics.timeline import held
 
@@ -61,7 +61,7 @@ class Scorecard(nn.Module):
             else:
                 self.detection.update(values > 0.5, truth > 0.5)
         if "familiar" in timeline and labels.strength > 0:
-            refused = (timeline["familiar"][t_ms >= WARM_UP_MS] <= FAMILIAR_ABOVE).any()
+            refused = (timeline["familiar"][1:] <= FAMILIAR_ABOVE).any()  # no user sees the first chunk
             self.means["refused"].update(refused.float())  # type: ignore[operator]
 
     def _update_eot(self, task: str, t_ms: Tensor, timeline: Mapping[str, Tensor], labels: Labels) -> None:
