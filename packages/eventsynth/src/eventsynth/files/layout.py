@@ -1,15 +1,22 @@
 """Tells which column of a table is which, and the unit of its times."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
 from eventsynth.errors import EventError
-from eventsynth.events import MAX_SIDE, MAX_TIME_US
+from eventsynth.events import MAX_SIDE, MAX_TIME_US, Columns
 
 MICROSECONDS_PER = {"s": 10**6, "ms": 10**3, "us": 1, "ns": 1e-3}
+TELLING_EVENTS = 2**16
+
+# In recordings, the quickest quarter of a pixel's pauses end within 70 µs to 10 ms.
+_QUICK_PAUSE_US, _SLOW_PAUSE_US = 20, 50_000
+_TELLING_PAUSES = 50
+_MINUTE_MS = 60_000
 
 _NAMES = {
     "t": r"(t|ts|times?|timestamps?)",
@@ -89,8 +96,9 @@ def unit_from_values(t: np.ndarray) -> str:
         return "us"
     largest = np.abs(t.astype(np.float64)).max()
     if (t == np.rint(t)).all():
-        # 1e17 µs is three thousand years; 1.0, 2.0 and 3.0 may well be seconds.
-        unit, doubtful = "us", largest > 1e17 or (t.dtype.kind == "f" and 0 < largest < 1000)
+        # Milliseconds and nanoseconds since 1970 lie here; 1.0, 2.0 and 3.0 may well be seconds.
+        dated = 1.2e12 < largest < 2.2e12 or largest > 1e17
+        unit, doubtful = "us", dated or (t.dtype.kind == "f" and 0 < largest < 1000)
     else:
         # Milliseconds are written with up to three decimals, and soon pass 100.
         coarse = np.allclose(t, np.round(t, 3), rtol=0, atol=2e-7)
@@ -98,6 +106,44 @@ def unit_from_values(t: np.ndarray) -> str:
     if doubtful:
         raise EventError(f"The unit of times such as {t[-1]} cannot be told; {_ASK_UNIT}.")
     return unit
+
+
+def check_pace(opening: Columns, unit: str, expected_events: int) -> None:
+    """Refuse a unit from `unit_from_values` that gives no camera's pace, and warn where ms fit as well.
+
+    Args:
+        opening: The first `TELLING_EVENTS` events, or all there are, in µs by that unit.
+        unit: The unit that was taken.
+        expected_events: About how many the file holds.
+    """
+    t = opening.t.astype(np.int64)
+    if not len(t):
+        return
+    order = np.lexsort((opening.x, opening.y))
+    x, y, pauses = opening.x[order], opening.y[order], np.diff(t[order])
+    same_pixel = (x[1:] == x[:-1]) & (y[1:] == y[:-1])
+    # Simulators stamp a pixel's events of one frame alike, so a pause of 0 tells nothing.
+    telling = same_pixel & (pauses > 0)
+    pixel, pauses = np.cumsum(~same_pixel)[telling], pauses[telling]
+    pause_us = np.percentile(pauses, 25) if len(pauses) >= _TELLING_PAUSES else np.nan
+    steps = np.diff(t)
+    quick = unit == "us" and pause_us <= _QUICK_PAUSE_US
+    # A few hot pixels are quick too; a millisecond clock makes many so, and makes events share their times.
+    widespread = len(np.unique(pixel[pauses <= _QUICK_PAUSE_US])) >= _TELLING_PAUSES
+    too_quick = quick and widespread and 2 * np.count_nonzero(steps) < len(t)
+    # A microsecond clock that is read a thousand times too slowly ticks in milliseconds.
+    too_slow = pause_us >= _SLOW_PAUSE_US and np.gcd.reduce(steps) == 1000
+    if too_quick or too_slow:
+        raise EventError(
+            f"Its times name no unit, and in {unit} its pixels would fire again after {pause_us:,.0f} µs, "
+            f"which is unlike a camera; {_ASK_UNIT}."
+        )
+    brief = unit == "us" and 0 < np.ptp(t) * max(1, expected_events / len(t)) < _MINUTE_MS
+    if quick or brief:
+        warnings.warn(
+            f"The file's times name no unit and were read as us, but may be ms; to be sure, {_ASK_UNIT}.",
+            stacklevel=1,
+        )
 
 
 def to_microseconds(t: np.ndarray, unit: str) -> np.ndarray:

@@ -28,6 +28,8 @@ def table_source(
     if not unit:
         ends = [fetch(slice(0, 1000)).t, fetch(slice(max(0, length - 1000), length)).t]
         unit = layout.unit_from_values(np.concatenate(ends))
+        opening = fetch(slice(0, layout.TELLING_EVENTS))
+        layout.check_pace(opening._replace(t=layout.to_microseconds(opening.t, unit)), unit, length)
 
     def rows(first: int, last: int) -> Columns:
         columns = fetch(slice(first, last))

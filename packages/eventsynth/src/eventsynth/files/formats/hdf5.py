@@ -78,7 +78,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
         size,
         len(datasets[0]),
         lambda span: Columns(*(dataset[span] for dataset in datasets)),
-        hints.time_unit or ("us" if ours else None),
+        hints.time_unit or ("us" if ours or "t_offset" in root or "ms_to_idx" in root else None),
         hints,
         offset_us,
         max(map(_block, datasets)),

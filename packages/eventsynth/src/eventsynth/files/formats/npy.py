@@ -1,6 +1,7 @@
 """NumPy files: structured arrays as Tonic uses them, or one row per event."""
 
 import os
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -27,6 +28,8 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
     array = load(file.name)
     file.seek(array.offset + array.nbytes)
     size = stamped_size(file.read(100).decode(errors="replace"))
+    if size:  # only our own files are stamped
+        hints = replace(hints, time_unit=hints.time_unit or "us")
     return rows_source("NumPy", size, array, hints)
 
 

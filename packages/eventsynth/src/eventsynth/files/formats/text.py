@@ -101,6 +101,18 @@ def _parse_untidy(data: bytes, dialect: Dialect, skip: int, lines_before: int) -
     return Columns(*map(np.array, columns))
 
 
+def _pace_checked(blocks: Iterator[Columns], unit: str, expected_events: int) -> Iterator[Columns]:
+    """Hold back the first blocks until they have shown whether an unstated unit is believable."""
+    held = []
+    for block in blocks:
+        held.append(block)
+        if sum(len(block.t) for block in held) >= layout.TELLING_EVENTS:
+            break
+    opening = Columns(*(np.concatenate(parts)[: layout.TELLING_EVENTS] for parts in zip(*held, strict=True)))
+    layout.check_pace(opening, unit, expected_events)
+    yield from chain(held, blocks)
+
+
 def open_source(file: BinaryIO, hints: Hints) -> Source:
     """Open a table of events, with or without a header."""
     opening = _read_lines(file, _OPENING_BYTES)
@@ -130,7 +142,11 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
 
     order = " ".join(sorted(dialect.order, key=dialect.order.__getitem__))
     name = f"text (columns {order}; times in {dialect.unit})"
-    return Source(name, dialect.size, blocks() if dialect.example else iter(()), bytes_left(file) // 12)
+    expected = bytes_left(file) // 12
+    found = blocks() if dialect.example else iter(())
+    if not dialect.unit_is_stated:
+        found = _pace_checked(found, dialect.unit, expected)
+    return Source(name, dialect.size, found, expected)
 
 
 class CsvSink(BaseSink):

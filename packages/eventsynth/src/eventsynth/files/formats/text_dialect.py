@@ -35,6 +35,7 @@ class Dialect:
         size: The sensor size, where the opening lines give it.
         example: The first event's cells, which show the type of each column.
         whole_times: Every sampled time is written as an integer.
+        unit_is_stated: The file or the caller names the unit.
     """
 
     first_line: int
@@ -44,6 +45,7 @@ class Dialect:
     size: Size | None
     example: list[str]
     whole_times: bool
+    unit_is_stated: bool
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -106,7 +108,7 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
             re.match(r"\W*\d", line) for line in written
         ):
             raise EventError("It is text, but has no rows of four numbers (t, x, y and polarity).")
-        return Dialect(first, " ", layout.order_from_option("txyp", 4), "us", size, [], True)
+        return Dialect(first, " ", layout.order_from_option("txyp", 4), "us", size, [], True, True)
 
     separator = _separator(lines[first]) or " "
     example = split(lines[first], separator)
@@ -149,5 +151,6 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
             f"Times such as {written[-1]} may have a thousands separator; remove it, "
             "or pass --time-unit (time_unit= in Python) if it is a decimal mark."
         )
+    stated = unit is not None
     unit = unit or layout.unit_from_values(np.clip(t, -(2**62), 2**62).astype(np.int64) if whole else t)
-    return Dialect(first, separator, order, unit, size, example, whole)
+    return Dialect(first, separator, order, unit, size, example, whole, stated)
