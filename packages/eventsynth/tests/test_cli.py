@@ -118,6 +118,7 @@ def test_view_films_the_chosen_range(run, decode):
         ("convert clip.mp4", 1, "--out"),
         ("convert --out a.h5", 1, "Name one input"),
         ("convert clip.mp4 --out few.h5", 1, "--overwrite"),
+        ("convert few.h5 --out ./few.h5 --stop-time 1 --overwrite", 1, "is the input"),
         ("convert clip.mp4 -o a.h5", 1, "use --out a.h5"),
         ("convert clip.mp4 --out a.h5 --dvs_text b", 1, "--dvs-text"),
         ("convert clip.mp4 --out a.aedat --size 1280x720", 1, "1024x1024"),

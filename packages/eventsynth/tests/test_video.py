@@ -139,3 +139,12 @@ def test_a_truncated_video_is_not_taken_for_a_whole_one(tmp_path, encode, blob, 
     path.write_bytes(path.read_bytes()[: packet_starts[50]])
     with pytest.raises(EventError, match="truncated"):
         seen(path)
+
+
+@pytest.mark.parametrize("first_tick", [0, 500])
+def test_a_truncated_matroska_file_is_not_taken_for_a_whole_one(tmp_path, encode, blob, first_tick):
+    path = encode(tmp_path / "cut.mkv", blob(np.arange(100) / 2), ticks=range(first_tick, first_tick + 100))
+    assert len(seen(path)[1]) == 100
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(EventError, match=r"truncated: it ends at .* of 4\.00 s"):
+        seen(path)

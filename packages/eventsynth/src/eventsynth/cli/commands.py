@@ -79,6 +79,8 @@ def convert(args: Namespace) -> None:
     if not (args.out or folder_flag or args.v2e_input):
         raise EventError(f"Name the output, as in: eventsynth convert {args.input} --out events.h5")
     if args.out:
+        if args.out.resolve() == args.input.resolve():
+            raise EventError(f"{args.out} is the input, which would be lost; give --out a file of its own.")
         check_free(args.out, args.overwrite)
     done = _simulate(args) if holds_frames(args.input) else _rewrite(args)
     if not args.quiet:

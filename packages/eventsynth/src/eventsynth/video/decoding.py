@@ -1,6 +1,7 @@
 """Decodes a video file to upright grey frames with their own playback times."""
 
 import math
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -40,7 +41,13 @@ def _rate(stream: av.VideoStream) -> float:
 
 
 def _promised_s(stream: av.VideoStream) -> float | None:
-    return float(stream.duration * stream.time_base) if stream.duration and stream.time_base else None
+    tick_s = float(stream.time_base or 0)
+    if stream.duration:
+        return stream.duration * tick_s
+    # Matroska and WebM keep a stream's end in a tag.
+    if end := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
+        return int(end[1]) * 3600 + int(end[2]) * 60 + float(end[3]) - (stream.start_time or 0) * tick_s
+    return None
 
 
 def duration_s(path: Path, fps: float | None) -> float | None:
