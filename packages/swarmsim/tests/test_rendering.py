@@ -82,3 +82,8 @@ def test_bad_options_are_refused_by_name(state, options):
 def test_more_frames_than_fit_in_memory_are_refused():
     with pytest.raises(MemoryError, match="piece by piece"):
         render(swarmsim.simulate(swarmsim.NetLogo(), agents=1), 8192, frames_per_tick=1000)
+
+
+def test_a_size_of_three_sides_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"size must be .*\(width, height\)"):
+        swarmsim.render(swarmsim.simulate(swarmsim.Boids(), steps=0), (64, 64, 64))

@@ -52,6 +52,7 @@ def test_masked_positions_are_gaps_and_the_callers_array_is_left_alone():
         (np.full((5, 2, 2), NAN), None, "no position"),
         (np.full((5, 2, 2), np.inf), None, "mark gaps with NaN"),
         (TRACKS, 5, "outside the world"),
+        (TRACKS, (10, 10, 10), "have 2 axes"),
     ],
 )
 def test_arrays_that_are_not_tracks_are_refused(tracks, world, message):

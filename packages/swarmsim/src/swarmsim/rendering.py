@@ -40,6 +40,8 @@ class Style(TypedDict, total=False):
 
 def _frame_size(run: Run, size: Size) -> tuple[int, int]:
     if isinstance(size, tuple | list):
+        if len(size) != 2:
+            raise ValueError(f"size must be one number of pixels, or (width, height), not {size!r}")
         width, height = size
         return whole("width", width, 1, MOST_PIXELS), whole("height", height, 1, MOST_PIXELS)
     scale = whole("size", size, 1, MOST_PIXELS) / max(run.world[:2])

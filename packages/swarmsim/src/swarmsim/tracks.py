@@ -45,7 +45,9 @@ def from_tracks(positions: ArrayLike, world: World | None = None, first_tick: in
         origin, sides = tuple((low - margin).tolist()), world_sides((high - low + 2 * margin).tolist())
     else:
         sides = world_sides(world, len(low))
-        if len(sides) != len(low) or (low < 0).any() or (high > sides).any():
+        if len(sides) != len(low):
+            raise ValueError(f"the tracks have {len(low)} axes; give the world one side or {len(low)}")
+        if (low < 0).any() or (high > sides).any():
             raise ValueError(
                 f"the tracks reach from {low} to {high}, outside the world {sides}; enlarge or omit it"
             )
