@@ -120,5 +120,10 @@ def test_an_impossible_setting_is_named(option, refusal):
     assert option.replace("=", " is ") in refusal("fit", f"--{option}")
 
 
+def test_training_that_diverges_stops_with_the_remedy(refusal):
+    wild = ["--model.learning_rate=1e9", "--model.width=4", "--data.batch_size=4"]
+    assert "Lower the learning rate" in refusal("fit", *FEW_SCENES, *wild)
+
+
 def test_importing_elma_does_not_load_torch():
     subprocess.run([sys.executable, "-c", "import elma, sys; assert 'torch' not in sys.modules"], check=True)

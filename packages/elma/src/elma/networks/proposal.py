@@ -42,7 +42,9 @@ class Modes:
 
     def draw(self) -> tuple[Tensor, Tensor]:
         """Draw one future for each agent: (N, 1, T, 2) positions and (N, 1, T, C) actions that are 0 or 1."""
-        positions, action_logits = self.pick(torch.multinomial(self.logits.float().softmax(1), 1))
+        # A diverged network must get as far as its loss, where training stops with an explanation.
+        chances = self.logits.float().softmax(1).nan_to_num(1.0)
+        positions, action_logits = self.pick(torch.multinomial(chances, 1))
         # One threshold for all steps keeps an action from flickering.
         threshold = torch.rand_like(action_logits[:, :, :1])
         return positions, (action_logits.sigmoid() > threshold).to(positions.dtype)
