@@ -35,6 +35,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 evmap-weights: $(READY)
-	$(BIN)/evmap fit --config configs/evmap-shipped.yaml --run_dir runs/evmap-shipped
-	$(BIN)/python -m trainkit.export runs/evmap-shipped/checkpoints/best.ckpt \
+	run=runs/evmap/shipped-$$(date +%s); \
+	$(BIN)/evmap fit --config configs/evmap-shipped.yaml --run_dir $$run && \
+	$(BIN)/python -m trainkit.export $$run/checkpoints/best.ckpt \
 		packages/evmap/src/evmap/weights/evmap.ckpt --overwrite

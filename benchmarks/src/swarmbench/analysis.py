@@ -35,10 +35,8 @@ def _from_video(checkpoint: Path | None, run: swarmsim.Run, size: int, **style: 
     return _sped_up(timeline)
 
 
-def _sped_up(timeline: pd.DataFrame) -> pd.DataFrame:
-    return timeline.assign(
-        **{name: timeline[name] * VIDEO_FPS / 1000 for name in timeline if name.endswith("_ms")}
-    )
+def _sped_up(timeline: pd.DataFrame, fps: float = VIDEO_FPS) -> pd.DataFrame:
+    return timeline.assign(**{name: timeline[name] * fps / 1000 for name in timeline if name.endswith("_ms")})
 
 
 def _eot(timeline: pd.DataFrame, column: str, truth: float, duration: int, fallback: float) -> float:
@@ -52,8 +50,8 @@ def flock_table(checkpoint: Path | None, split: str, sequences: int) -> pd.DataF
     """Score the benchmark's runs as users would record them. An empty value scores as the best constant."""
     ways: dict[str, Callable[[swarmsim.Run, int], pd.DataFrame]] = {
         "benchmark events": lambda run, seed: _from_events(checkpoint, film(run, seed)),
-        "256 px events, crossing times": lambda run, seed: _from_events(
-            checkpoint, eventsynth.convert(swarmsim.render(run, 256), fps=1000, seed=seed)
+        "200 px events at 400 fps": lambda run, seed: _sped_up(
+            _from_events(checkpoint, eventsynth.convert(swarmsim.render(run, 200), fps=400, seed=seed)), 400
         ),
         "512 px mp4": lambda run, seed: _from_video(checkpoint, run, 512),
         "320 px mp4, dark on light": lambda run, seed: _from_video(
@@ -74,12 +72,17 @@ def flock_table(checkpoint: Path | None, split: str, sequences: int) -> pd.DataF
                 column: _eot(timeline, column, truth, end - start, trivial[column]["constant"])
                 for column, truth in truths.items()
             }
+            shown = timeline.dropna(subset="strength")
+            covered = (shown["strength_low"] <= truths["strength"]) & (
+                truths["strength"] <= shown["strength_high"]
+            )
             refused = timeline["strength"].isna().any() or timeline.empty
             rows.append(
                 {
                     "recording": way,
                     "strength EOT": row["strength"],
                     "convergence EOT": row["convergence_ms"],
+                    "strength coverage": covered.mean(),
                     "any row empty": refused,
                 }
             )

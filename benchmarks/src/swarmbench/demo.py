@@ -9,6 +9,9 @@ import evmap.cli
 from trainkit.results import print_scores
 from trainkit.runs import new_run_folder
 
+# With more devices Lightning would start this whole script again for each.
+ONE_DEVICE = ("--trainer.devices", "1")
+
 JOBS = {
     "evmap": (evmap.cli.main, "evMAP, on events from simulated flocks. EOT is the mean relative error."),
     "elma": (elma.cli.main, "ELMA, on a simulated crowd. Errors are in metres; a higher mAP is better."),
@@ -21,8 +24,17 @@ def main(configs: Path = Path("configs")) -> None:
     for name, (command, title) in JOBS.items():
         print(f"\n== {title}")
         fit, test = folder / f"{name}-fit", folder / f"{name}-test"
-        command(["fit", "--config", str(configs / f"{name}-demo.yaml"), "--run_dir", str(fit)])
-        command(["test", "--ckpt_path", str(fit / "checkpoints" / "best.ckpt"), "--run_dir", str(test)])
+        command(["fit", "--config", str(configs / f"{name}-demo.yaml"), "--run_dir", str(fit), *ONE_DEVICE])
+        command(
+            [
+                "test",
+                "--ckpt_path",
+                str(fit / "checkpoints" / "best.ckpt"),
+                "--run_dir",
+                str(test),
+                *ONE_DEVICE,
+            ]
+        )
 
     print("\n== Results on test data")
     for name, (_, title) in JOBS.items():

@@ -55,6 +55,8 @@ def main(args: Sequence[str] | None = None) -> None:
     parser.add_argument("--every", type=int, default=8, help="milliseconds between predictions")
     parser.add_argument("--sequences", type=int, help="score only the first so many")
     options = parser.parse_args(args)
+    if min(options.futures, options.every) < 1:
+        parser.error("--futures and --every must be at least 1")
     data = flocks()
     names = data.sources(options.split)[: options.sequences]
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
@@ -65,7 +67,8 @@ def main(args: Sequence[str] | None = None) -> None:
         errors = np.array(list(tqdm(scored, "Simulating futures", len(names), unit="sequence", disable=None)))
     print(
         f"Oracle convergence EOT: {errors.mean():.3f} ± {errors.std() / np.sqrt(len(errors)):.3f} "
-        f"(standard error) on {len(errors)} {options.split} flocks, {options.futures} futures every {options.every} ms"
+        f"(standard error) on {len(errors)} {options.split} flocks, "
+        f"{options.futures} futures every {options.every} ms"
     )
 
 

@@ -1,8 +1,10 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -21,10 +23,13 @@ def test_hdf5_and_aedat4_give_the_same_timeline_with_one_s_own_checkpoint(traine
 
 
 def test_a_video_needs_no_training_and_gives_json_and_a_plot(flock, capsys):
+    rows = np.r_[np.zeros(30, int), 0 : len(flock)]  # a still second comes first
+    flock = replace(flock, positions=flock.positions[rows], velocities=flock.velocities[rows])
     swarmsim.save("flock.mp4", flock, size=384, fps=30)
     main(["analyze", "flock.mp4", "--out", "a.json", "--plot", "a.png"])
     result = json.loads(Path("a.json").read_text())
     assert result["scale"]["tick_ms"] == pytest.approx(1000 / 30, rel=0.01)
+    assert 1200 < result["rows"][0]["t_ms"] < 1500
     assert result["rows"][-1]["strength"] == pytest.approx(4, rel=0.1)
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
     assert "bright agents 8." in capsys.readouterr().out
@@ -46,6 +51,7 @@ def test_an_empty_recording_gives_an_empty_timeline_and_the_reason(events, capsy
         ("flock.h5 --out a.xlsx", ".csv or .json"),
         ("mine.csv --out mine.csv --overwrite", "the recording itself"),
         ("flock.h5 --ckpt_path junk.bin", "not a Swarmcast checkpoint"),
+        ("flock.h5 --fps 30", "Leave --fps out"),
         ("flock.h5 --tick_ms 0", "tick_ms"),
     ],
 )

@@ -43,6 +43,12 @@ def test_sequences_end_at_convergence_with_about_the_paper_s_event_rate():
     assert rate == pytest.approx(2800, rel=0.15)
 
 
+def test_a_slower_flock_has_a_longer_tick_and_so_turns_more_in_one():
+    data = flocks(strengths=[5.0], speed=0.5)
+    clip = data.clip(data.sources("val")[0])
+    assert (clip.scale.tick_ms, clip.labels.strength) == (2, 10)
+
+
 def test_noise_adds_its_share_of_events_under_another_cache_key():
     clean, noisy = (data.clip(data.sources("val")[0]) for data in (flocks(), flocks(noise=0.2)))
     assert len(noisy.stream.address) / len(clean.stream.address) == pytest.approx(1.2, abs=0.01)

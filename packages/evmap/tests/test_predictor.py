@@ -22,6 +22,7 @@ def timeline(events):
 def test_the_shipped_model_finds_a_flock_s_scale_strength_and_polarization(timeline, flock):
     assert timeline.attrs == {
         "scale": {"agent_px": 1.5 * 128 / 71, "tick_ms": 1, "bright": True},
+        "zero_us": 0,
         "note": None,
     }
     last = timeline.iloc[-1]
@@ -75,6 +76,27 @@ def test_resolution_pace_contrast_and_time_origin_do_not_matter(flock, shifted, 
     assert predictor.scale.agent_px == pytest.approx(1.5 * size / 71, rel=0.15)
     assert last["strength_deg_per_s"] == pytest.approx(4 * fps, rel=0.2)
     assert last["t_ms"] == pytest.approx(80_000 / fps, rel=0.08)
+
+
+@pytest.mark.parametrize(("lead_ms", "count"), [(2, 1), (5, 1), (100, 1), (500, 800), (3000, 50_000)])
+@pytest.mark.parametrize("hints", [{}, {"agent_px": 2.704, "tick_ms": 1}])
+def test_a_quiet_lead_in_only_delays_the_timeline(events, timeline, shifted, lead_ms, count, hints):
+    rng = np.random.default_rng(count)
+    times = np.sort(rng.integers(1000 * lead_ms, size=count)) * (np.arange(count) > 0)
+    lead = eventsynth.Events(times, *rng.integers(128, size=(2, count)), np.arange(count) % 2, 128, 128)
+    whole = eventsynth.Events.concatenate([lead, shifted(events, events.t + 1000 * lead_ms)])
+    late = evmap.Predictor(**hints).predict(whole)
+    assert late["t_ms"].iloc[0] - lead_ms < 13
+    assert late["strength"].iloc[-1] == pytest.approx(timeline["strength"].iloc[-1], rel=0.03)
+
+
+def test_a_pause_that_ends_on_a_chunk_s_edge_is_passed(events, shifted):
+    slow = shifted(events, events.t * 100 // 3)
+    ending = eventsynth.Events([16_800_000, 17_000_000], [0, 0], [0, 0], [1, 1], 128, 128)
+    timeline = evmap.Predictor(agent_px=2.7, tick_ms=1000 / 30).predict(
+        [shifted(slow, slow.t - slow.t[0]), ending]
+    )
+    assert timeline["t_ms"].iloc[-1] > 16_800
 
 
 def test_a_given_scale_is_used(events):

@@ -59,6 +59,19 @@ def test_the_shipped_recipe_runs(run, monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("test --model.targets [strength]", "cannot change"),
+        ("fit --data boids --data.train 1 --data.val 1", "new fit"),
+    ],
+)
+def test_a_checkpoint_s_tasks_cannot_be_changed(run, trained, capsys, line, expected):
+    with pytest.raises(SystemExit):
+        run(line, "--ckpt_path", trained["motion"])
+    assert expected in capsys.readouterr().err
+
+
 def test_a_target_without_labels_is_refused(run, capsys):
     with pytest.raises(SystemExit):
         run("fit --data.train 1 --data.val 1 --model.targets [interacting]")
@@ -98,6 +111,13 @@ def test_fit_trains_on_a_folder_of_recordings_and_refuses_a_renamed_training_fil
     assert "trained on 1 of" in capsys.readouterr().err
 
 
+def test_a_validation_split_without_labels_is_refused(run, folder, capsys):
+    labelled(folder, "file,strength,split\n1.h5,1,train\n2.h5,,val\n")
+    with pytest.raises(SystemExit):
+        run("fit --data recordings --data.root mine --trainer.max_epochs 1")
+    assert "val split gives no error score" in capsys.readouterr().err
+
+
 def test_a_table_saved_from_a_spreadsheet_reads_like_a_clean_one(folder):
     clean = labelled(folder, "file,strength,interacting\n1.h5,1.5,1\n2.h5,,0\n").table
     saved = labelled(
@@ -113,6 +133,7 @@ def test_a_table_saved_from_a_spreadsheet_reads_like_a_clean_one(folder):
         ("file,strength\n1.h5,1\n2.h5,-2", "line 3: strength is '-2'"),
         ("file,strength\n1.h5,1\n1.h5,2", "no earlier row"),
         ("file,strength,split\n1.h5,1,dev", "train, val or test"),
+        ("file,strenght,polarization\n1.h5,1,1", "Name it 'strength'"),
         ("file,colour\n1.h5,red", "has no labels"),
         ("name,strength\n1.h5,1", "no column named 'file'"),
     ],

@@ -173,6 +173,8 @@ def test_a_used_run_folder_is_left_alone(refused, trained):
         ("fit --model no.such.Model", "Cannot import no.such.Model"),
         ("fit --model pathlib.Path", "is no model"),
         ("fit --model.rat 1", "rat"),
+        ("fit --trainer.precision bf16-true", "bf16-mixed"),
+        ("test --trainer.limit_test_batches 1", "whole split"),
         ("fit --model.width 0", "error: The width must be positive.\n"),
         ("fit --data.batch_size 0", "at least 1"),
         ("fit --config missing.yaml", "no config file"),

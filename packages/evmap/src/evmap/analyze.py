@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--tick_ms", type=float, help="the time an agent takes to travel two thirds of its length (likewise)")
     add("--fps", type=float, help="the true frame rate of a video or of images")
     add(
+        "--time-unit",
         "--time_unit",
         choices=["s", "ms", "us", "ns"],
         help="for events as text, where the file does not tell",

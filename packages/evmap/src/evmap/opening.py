@@ -105,14 +105,14 @@ def _thickness(mask: np.ndarray) -> np.ndarray:
     return shortest.ravel()[mask.ravel()]
 
 
-def median_speed(window: Stream, duration_ms: float, scale: Scale) -> float | None:
-    """Return the agents' median speed, in units a tick, or None unless most blobs can be followed."""
+def median_speed(window: Stream, duration_ms: float, scale: Scale, least_share: float = 0.4) -> float | None:
+    """Return the agents' median speed, in units a tick, or None if too few blobs can be followed."""
     end = int(duration_ms / scale.tick_ms + 1e-6)
     lags = min(end, WINDOW_TICKS) - 2
     view = window.width / scale.unit_px, window.height / scale.unit_px
     tracks, _ = trace(*onsets(window, scale), np.array([end - 1, end]), *view)
     seen = tracks[:, : lags + 1, MASS] > SEEN_MASS
     followed = tracks[(seen.mean(1) > 0.7) & seen[:, -1]]
-    if len(followed) < max(FEWEST_TRACKS, 0.4 * len(tracks)):
+    if len(followed) < max(FEWEST_TRACKS, least_share * len(tracks)):
         return None
     return float(np.median(np.hypot(*(followed[:, 0, :2] - followed[:, lags, :2]).T))) / lags

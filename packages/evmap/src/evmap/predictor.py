@@ -14,7 +14,7 @@ from evmap.backlog import Backlog
 from evmap.convergence import ConvergenceLatch
 from evmap.metrics.scorecard import FAMILIAR_ABOVE
 from evmap.scale import Scale
-from evmap.scale_search import ScaleSearch, Start, origin_of
+from evmap.scale_search import ScaleSearch, Start
 from evmap.shipped import shipped_model
 from evmap.task import SwarmTask
 from trainkit.checkpoint import load_model
@@ -33,6 +33,9 @@ COLUMNS = ["t_ms", *FLOCK_COLUMNS, "polarization", "interacting"]
 
 # After this many chunks in which nothing moved, the estimates are stale and are left empty.
 STALE_CHUNKS = 3
+
+# A judged length is wrong by up to this logarithm nine times in ten, and the strength with it.
+LENGTH_DOUBT = 0.15
 
 # A silence longer than this gives no further rows, so that a long pause costs nothing.
 SILENT_CHUNKS = 64
@@ -80,7 +83,6 @@ class Predictor:
         self._backlog = Backlog()
         self._search = ScaleSearch(*self._hints)
         self._start: Start | None = None
-        self._zero_us: int | None = None
         self._chunks = 0
         self._state: tuple[torch.Tensor | None, ...] | None = None
         self._empty_chunks = STALE_CHUNKS
@@ -94,7 +96,7 @@ class Predictor:
     def predict(self, events: eventsynth.Events | Iterable[eventsynth.Events]) -> pd.DataFrame:
         """Return the timeline of a whole recording, which may come in pieces. This starts a new stream.
 
-        The result's `attrs` hold the `scale` and the `note`.
+        The result's `attrs` hold the `scale`, the `note`, and `zero_us`, the event time at which `t_ms` is 0.
         """
         self.reset()
         pieces: Any = events if isinstance(events, Iterable) else [events]
@@ -107,23 +109,25 @@ class Predictor:
     def _table(self, rows: list[dict[str, float]]) -> pd.DataFrame:
         values = [[row.get(name, math.nan) for name in COLUMNS] for row in rows]
         table = pd.DataFrame(np.reshape(values, (-1, len(COLUMNS))), columns=COLUMNS)
-        table.attrs = {"scale": self.scale and vars(self.scale), "note": self.note}
+        table.attrs = {
+            "scale": self.scale and vars(self.scale),
+            "zero_us": self._search.zero_us,
+            "note": self.note,
+        }
         return table
 
     def _rows(self, events: eventsynth.Events) -> list[dict[str, float]]:
         self._backlog.add(events)
         if not len(events):
             return []
-        if self._zero_us is None:
-            self._zero_us = origin_of(int(events.t[0]))
         if self._start is None:
             self._start = self._search.poll(self._backlog)
             self.note = None if self._start else NO_AGENTS
-        rows = self._advance(self._start, self._zero_us) if self._start else []
+        rows = self._advance(self._start) if self._start else []
         self._backlog.detach()
         return rows
 
-    def _advance(self, start: Start, zero_us: int) -> list[dict[str, float]]:
+    def _advance(self, start: Start) -> list[dict[str, float]]:
         """Read every chunk that is complete. One at a time, so that the cuts cannot change a result."""
         tick_us, ticks = start.scale.tick_ms * 1000, self.model.chunk_ticks
         latest_us = int(self._backlog.latest_us or 0) - start.origin_us
@@ -136,7 +140,8 @@ class Predictor:
                 following
                 and end * tick_us - (times[following - 1] - start.origin_us) > SILENT_CHUNKS * ticks * tick_us
             ):
-                self._chunks = int((times[following] - start.origin_us) / tick_us / ticks)
+                resumed = int((times[following] - start.origin_us) / tick_us / ticks)
+                self._chunks = max(self._chunks + 1, resumed)
                 continue
             window = self._backlog.window(
                 start.origin_us, (end - self.model.history_ticks) * tick_us, end * tick_us
@@ -150,14 +155,15 @@ class Predictor:
             if (end + ticks) * tick_us > known_us:  # of the opening's chunks, only the last gives a row
                 row = {name: float(values) for name, values in estimates.items()}
                 row["t_ms"] = max(end * tick_us, known_us) / 1000
-                rows.append(self._finished(row, start.scale, (start.origin_us - zero_us) / 1000))
+                rows.append(self._finished(row, start))
             # The newest earlier event stays, to measure a silence from.
             needed_us = start.origin_us + math.floor((end - self.model.history_ticks) * tick_us)
             self._backlog.drop_before(min(needed_us, int(times[max(0, following - 1)])))
         return rows
 
-    def _finished(self, row: dict[str, float], scale: Scale, offset_ms: float) -> dict[str, float]:
+    def _finished(self, row: dict[str, float], start: Start) -> dict[str, float]:
         """Put a row on the recording's clock, add the derived columns and blank what has no meaning."""
+        offset_ms = (start.origin_us - (self._search.zero_us or 0)) / 1000
         row = {name: value + offset_ms * name.endswith("_ms") for name, value in row.items()}
         if self._empty_chunks >= STALE_CHUNKS:
             self.note = self.note or STILL
@@ -167,7 +173,11 @@ class Predictor:
             self.note = UNFAMILIAR
             return {name: value for name, value in row.items() if name not in FLOCK_COLUMNS}
         if "strength" in row:
-            row["strength_deg_per_s"] = row["strength"] * 1000 / scale.tick_ms
+            row["strength_deg_per_s"] = row["strength"] * 1000 / start.scale.tick_ms
+        if "strength_low" in row and not start.sure:
+            for name, side in (("strength_low", -1), ("strength_high", 1)):
+                width = math.hypot(math.log(row[name] / row["strength"]), LENGTH_DOUBT)
+                row[name] = row["strength"] * math.exp(side * width)
         if "convergence_ms" in row:
             row["remaining_ms"] = max(0, row["convergence_ms"] - row["t_ms"])
         return row

@@ -9,6 +9,7 @@ import numpy as np
 
 import eventsynth
 from eventsynth.video.sources import holds_frames
+from trainkit.errors import UserError
 
 # A video is seen by an ideal sensor, after its greys are squeezed into 64…191. Near black, a logarithmic
 # sensor would fire at every flicker of the video's compression.
@@ -32,6 +33,8 @@ def open_recording(path: Path, fps: float | None = None, **text_options: Any) ->
         **text_options: `time_unit` and `columns`, for a text file that does not show them.
     """
     if not holds_frames(path):
+        if fps is not None:
+            raise UserError(f"{path} holds events, which have their own times. Leave --fps out.")
         found = eventsynth.summarize(path, **text_options)
         return Recording(eventsynth.read_chunks(path, size=(found.width, found.height), **text_options), None)
     batches = eventsynth.Video(path, fps=fps, max_motion_px=None).batches()

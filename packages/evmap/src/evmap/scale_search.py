@@ -14,7 +14,10 @@ from evmap.scale import Scale
 from evmap.shipped import shipped_model
 from trainkit.errors import UserError
 
+SCALE_RANGES = {"agent_px": (1, 1000), "tick_ms": (1e-3, 1e7)}
+
 FEWEST_EVENTS = 100
+SURGE = 4  # how many times busier than its lead-in the motion must be
 GROWTH = 1.12  # from one window's duration to the next
 
 # A window that has grown this full without showing agents is dropped, and the search starts afresh.
@@ -37,16 +40,32 @@ class Start:
         scale: The agents' size and pace.
         origin_us: The time of tick 0.
         known_us: The time from which the scale is known.
+        sure: Whether the scale was given or matches a likely one, rather than resting on a judged length.
     """
 
     scale: Scale
     origin_us: int
     known_us: int
+    sure: bool
 
 
 def origin_of(first_us: int) -> int:
     """Return the start of a stream with this first event: zero if that is near, else just before it."""
     return 0 if 0 <= first_us < 1000 else first_us - LEAD_US
+
+
+def surge(window: Stream, duration_us: int) -> int | None:
+    """Return the time at which a window's activity really begins, if a much quieter lead-in comes first."""
+    times, before, total = window.times_us, window.starts[:-1], window.starts[-1]
+    if total < FEWEST_EVENTS:
+        return None
+    knee = int(np.argmax(times / duration_us - before / total))
+    # Comparing stretches of equal length keeps one frame's burst from passing for a surge over the last's.
+    ends = np.minimum(times[:knee] + duration_us - times[knee], times[knee])
+    busiest = np.max(window.before(ends) - before[:knee], initial=0)
+    return (
+        int(times[knee]) if knee and total - before[knee] > max(FEWEST_EVENTS / 2, SURGE * busiest) else None
+    )
 
 
 class ScaleSearch:
@@ -57,57 +76,74 @@ class ScaleSearch:
         tick_ms: The tick, if known.
         frame_ms: The interval of the frames that the events were made from, if they were.
         usual: The scale that the model was trained at.
+
+    Attributes:
+        zero_us: The time that a timeline counts from, once there have been events.
     """
 
     def __init__(
         self, agent_px: float | None, tick_ms: float | None, frame_ms: float | None, usual: Scale
     ) -> None:
-        for name, value, low, high in (("agent_px", agent_px, 1, 1000), ("tick_ms", tick_ms, 0.001, 1e7)):
+        for (name, (low, high)), value in zip(SCALE_RANGES.items(), (agent_px, tick_ms), strict=True):
             if value is not None and not low <= value <= high:
                 raise UserError(
                     f"{name} is {value}. Give a value from {low:g} to {high:,.0f}, or leave it out."
                 )
         self.agent_px, self.tick_ms, self.usual = agent_px, tick_ms, usual
         self.likely_ticks_ms = [usual.tick_ms] if frame_ms is None else [frame_ms, 2 * frame_ms]
-        self._origin_us = 0
-        self._duration_us = 0
+        self.zero_us: int | None = None if frame_ms is None else 0  # a video's start is known
+        self._origin_us = self._duration_us = self._events = 0
+        self._known_us: int | None = None
 
     def poll(self, backlog: Backlog) -> Start | None:
         """Try the windows that the backlog now holds in full."""
-        while backlog.pieces and (self._duration_us or self._begin(backlog.events().t)):
-            end_us = self._origin_us + self._duration_us
-            if backlog.latest_us is None or backlog.latest_us < end_us:
-                break
+        while backlog.pieces and (end_us := self._next_end(backlog.events().t)) is not None:
+            self._known_us = end_us if self._known_us is None else max(self._known_us, end_us)
+            self._duration_us = end_us - self._origin_us
             window = backlog.window(self._origin_us, 0, self._duration_us)
-            if scale := self._scale_of(window, self._duration_us / 1000):
-                return Start(scale, self._origin_us, end_us)
-            self._duration_us = math.ceil(self._duration_us * GROWTH)
-            if len(window.address) > min(MOST_EVENTS, MOST_EVENTS_PER_PIXEL * window.width * window.height):
-                backlog.drop_before(end_us)
-                self._duration_us = 0
+            self._events = len(window.address)
+            if (begins_us := surge(window, self._duration_us)) is not None:
+                self._restart(backlog, self._origin_us + begins_us)
+            elif scale := self._scale_of(window, self._duration_us / 1000):
+                sure = bool(self.agent_px or self.tick_ms) or scale.tick_ms in self.likely_ticks_ms
+                return Start(scale, self._origin_us, self._known_us, sure)
+            elif self._events > min(MOST_EVENTS, MOST_EVENTS_PER_PIXEL * window.width * window.height):
+                self._restart(backlog, end_us)
         return None
 
-    def _begin(self, times_us: np.ndarray) -> bool:
+    def _restart(self, backlog: Backlog, time_us: int) -> None:
+        backlog.drop_before(time_us)
+        self._duration_us = self._events = 0
+
+    def _next_end(self, times_us: np.ndarray) -> int | None:
+        """Return the end of the next window, or None if it has not all arrived."""
         if len(times_us) <= FEWEST_EVENTS:
-            return False
-        self._origin_us = origin_of(int(times_us[0]))
-        shortest_us = (
-            WINDOW_TICKS * 1000 * self.tick_ms if self.tick_ms else times_us[FEWEST_EVENTS] - self._origin_us
-        )
-        self._duration_us = max(1, math.ceil(shortest_us))
-        return True
+            return None
+        if not self._duration_us:
+            self._origin_us = origin_of(int(times_us[0]))
+            self.zero_us = self._origin_us if self.zero_us is None else self.zero_us
+            end_us = int(times_us[FEWEST_EVENTS]) + 1
+        else:
+            end_us = self._origin_us + math.ceil(self._duration_us * GROWTH)
+            # After a long lead-in, growing by time alone would overshoot the start of the motion.
+            if (fuller := FEWEST_EVENTS + int(self._events * GROWTH**2)) < len(times_us):
+                end_us = min(end_us, int(times_us[fuller]) + 1)
+        return end_us if end_us <= times_us[-1] else None
 
     def _scale_of(self, window: Stream, duration_ms: float) -> Scale | None:
         if self.agent_px and self.tick_ms:
-            return Scale(self.agent_px, self.tick_ms, leads_bright(window))
+            if duration_ms < (WINDOW_TICKS - 1) * self.tick_ms:
+                return None
+            given = Scale(self.agent_px, self.tick_ms, leads_bright(window))
+            return None if median_speed(window, duration_ms, given, least_share=0) is None else given
         scale = guess_scale(window, duration_ms, self.agent_px)
-        if scale is None:
-            return None
+        if scale is None or self.agent_px:
+            return scale
         if self.tick_ms:
+            if duration_ms < (WINDOW_TICKS - 1) * self.tick_ms:
+                return None
             scale = replace(_stretched(scale, self.tick_ms / scale.tick_ms), tick_ms=self.tick_ms)
             return replace(scale, agent_px=scale.agent_px * (median_speed(window, duration_ms, scale) or 1))
-        if self.agent_px:
-            return scale
         for _ in range(2):
             if duration_ms < (WINDOW_TICKS - 0.5) * scale.tick_ms:
                 return None

@@ -95,6 +95,8 @@ class Targets(nn.Module):
                 error = F.binary_cross_entropy_with_logits(channels[name], value, reduction="none")
             if name in self.ranged:
                 error = error + self._interval_loss(name, channels, value)
+            if name in measured:  # DDP needs every parameter in the loss, and this one bypasses the head
+                error = error + 0 * channels[name]
             losses[name] = WEIGHTS[name] * (error * known).sum(1) / known.sum(1).clamp(min=1)
         return losses
 

@@ -85,11 +85,20 @@ class SwarmTask(Task):
         return {"targets": targets, "trivial": trivial, "scale": vars(datamodule.usual_scale())}
 
     def build(self, facts: dict[str, Any]) -> None:
+        if (asked := self.hparams["targets"]) and set(asked) != set(facts["targets"]):
+            raise UserError(
+                f"The checkpoint predicts {facts['targets']}, which cannot change. Leave model.targets out."
+            )
         typical_strength = facts["trivial"].get("strength", {}).get("constant", 1.0)
         self.targets = Targets(facts["targets"], self.hparams["intervals"], typical_strength)
         self.network = self.make_network(len(self.targets.channels))
         self.cards = {name: Scorecard(facts["trivial"]) for name in (self.title, CONSTANT, TIME_ONLY)}
         self.registered_cards = nn.ModuleList(self.cards.values())
+
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        if self.trainer.ckpt_path and self.describe(self.datamodule)["targets"] != self.facts["targets"]:  # type: ignore[arg-type]
+            raise UserError("This data has other labels than the checkpoint learned. Start a new fit on it.")
 
     def example(self, name: str, clip: Clip) -> Example:
         """Observe every whole chunk of a clip."""

@@ -47,7 +47,9 @@ class Parser(LightningArgumentParser):
     """Report a bad option without the screenful of usage that the trainer's options make."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        raise UserError(f"{_shortened(message)}\nAdd --help for the options, or --print_config for their values.")
+        raise UserError(
+            f"{_shortened(message)}\nAdd --help for the options, or --print_config for their values."
+        )
 
 
 class Cli(LightningCLI):
@@ -107,8 +109,20 @@ class Cli(LightningCLI):
         """Do nothing. The stock method lets a checkpoint override the command line."""
 
     def before_instantiate_classes(self) -> None:
+        trainer = self.config[str(self.subcommand)].trainer
+        if str(trainer.precision) in ("64", "64-true", "16-true", "bf16-true"):
+            raise UserError(
+                f"Precision {trainer.precision} is not supported. Use 32, bf16-mixed or 16-mixed."
+            )
+        limit = {"validate": "limit_val_batches", "test": "limit_test_batches"}.get(str(self.subcommand))
+        if limit and (trainer[limit] is not None and repr(trainer[limit]) != "1.0"):
+            raise UserError(
+                f"A score is of a whole split. Leave trainer.{limit} out, and use less data instead."
+            )
         if self.subcommand == "fit" and self.checkpoint and "optimizer_states" not in self.checkpoint:
-            raise UserError("This checkpoint holds only weights, so it cannot be resumed. Use a run's last.ckpt.")
+            raise UserError(
+                "This checkpoint holds only weights, so it cannot be resumed. Use a run's last.ckpt."
+            )
         if self.subcommand != "fit" and self.checkpoint is None:
             raise UserError(
                 f"`{self.subcommand}` needs a trained model. Pass --ckpt_path RUN/checkpoints/best.ckpt, "

@@ -57,6 +57,10 @@ class DataModule(LightningDataModule, ABC):
         if batch_size < 1:
             raise UserError(f"data.batch_size is {batch_size}. It must be at least 1.")
         processes, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
+        if 1 < processes > len(dataset):  # type: ignore[arg-type]
+            raise UserError(
+                f"A split has fewer items than the {processes} processes. Lower --trainer.devices."
+            )
         sampler: DistributedSampler = (DistributedSampler if shuffle else ExactShard)(
             dataset, processes, rank, shuffle=shuffle, seed=int(os.environ.get("PL_GLOBAL_SEED", 0))
         )

@@ -1,6 +1,7 @@
 """Reading text tables as spreadsheets save them, with errors that name the line."""
 
 import csv
+import difflib
 import io
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +33,11 @@ def read_table(path: Path, columns: list[str], optional: Sequence[str] = ()) -> 
     separator, header_line, header = _find_header(path, text, columns)
     wanted = [*columns, *optional]
     columns = [column for column in wanted if column in header]
+    for absent in set(optional) - set(header):
+        if typos := difflib.get_close_matches(absent, set(header) - set(wanted), 1, cutoff=0.85):
+            raise UserError(
+                f"{path} has a column {typos[0]!r}. Name it {absent!r}, or something unlike that."
+            )
     if twice := [column for column in columns if header.count(column) > 1]:
         raise UserError(f"{path} has two columns named {twice[0]!r}. Remove one.")
     picks = [header.index(column) for column in columns]

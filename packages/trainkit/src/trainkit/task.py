@@ -1,5 +1,6 @@
 """The base of every model: scores, and a checkpoint that remembers its training."""
 
+import math
 import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -103,6 +104,8 @@ class Task(LightningModule, ABC):
             predictor: {name: float(value) for name, value in row.items()}
             for predictor, row in self.scores().items()
         }
+        if math.isnan(next(iter(self.latest_scores.values()))[self.monitor]):
+            raise UserError(f"The {split} split gives no {self.monitor} score. Check that it has labels.")
         for position, (predictor, row) in enumerate(self.latest_scores.items()):
             for name, value in row.items():
                 key = f"{split}/{name}" if position == 0 else f"{split}/{name}/{predictor}"

@@ -6,7 +6,7 @@ import numpy as np
 
 import swarmsim
 from evmap.data.clip import Clip, Labels
-from evmap.data.filming import benchmark_scale, film, with_noise
+from evmap.data.filming import benchmark_scale, benchmark_stream
 from evmap.data.simulated import SimulatedData
 from evmap.scale import Scale
 from trainkit.data import Split
@@ -79,7 +79,7 @@ class boids(SimulatedData):
         }[self.hparams["switch"]]
         run, truth = switched_run(interacting, switches, ticks, seed)
         labels = Labels(ticks, polarization=swarmsim.polarization(run), interacting=truth)
-        return Clip(with_noise(film(run, seed), self.hparams["noise"], seed), self.usual_scale(), labels)
+        return Clip(benchmark_stream(run, self.hparams["noise"], seed), self.usual_scale(), labels)
 
     def summary(self, split: Split) -> str:
         return f"{self.hparams[split]} {split} Boids sequences with switch={self.hparams['switch']}."

@@ -2,15 +2,19 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 
 from evmap.data.stream import Stream
 from evmap.scale import Scale
 from trainkit.files import atomic_path
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +78,12 @@ def load_labels(path: Path) -> Labels:
     """Read a saved clip's labels without its events."""
     with np.load(path) as file:
         return Labels(**{name: file[name][()] for name in Labels.__dataclass_fields__})
+
+
+def cached(path: Path, load: Callable[[Path], T], make: Callable[[], Clip]) -> T:
+    """Load from a clip's file, first making the clip if the file is missing or damaged."""
+    try:
+        return load(path)
+    except (FileNotFoundError, BadZipFile, EOFError):
+        make().save(path)
+        return load(path)

@@ -8,6 +8,7 @@ from evmap.data.stream import Stream
 from evmap.scale import AGENT_LENGTH, Scale
 
 SIDE = 128
+NOISE_US = 4000
 SENSOR = eventsynth.Sensor(timing="v2e")
 
 
@@ -21,11 +22,21 @@ def film(run: swarmsim.Run, seed: int) -> eventsynth.Events:
     return eventsynth.convert(swarmsim.render(run, size=SIDE), fps=1000, sensor=SENSOR, seed=seed, threads=1)
 
 
-def with_noise(events: eventsynth.Events, share: float, seed: int) -> Stream:
+def with_noise(events: eventsynth.Events, share: float, seed: int) -> eventsynth.Events:
     """Add uniformly random events numbering `share` of those there are."""
     if share and len(events) and events.t[-1] > events.t[0]:
         pixel_seconds = events.width * events.height * (events.t[-1] - events.t[0]) / 1e6
         events = eventsynth.add_noise(events, share * len(events) / pixel_seconds, seed=seed)
+    return events
+
+
+def benchmark_stream(run: swarmsim.Run, noise: float, seed: int) -> Stream:
+    """Film a run. Noise is added a few milliseconds at a time, as a rate for the whole would hint at T_c."""
+    events = film(run, seed)
+    if noise:
+        starts = range(0, 1000 * len(run), NOISE_US)
+        pieces = (with_noise(events.between(t, t + NOISE_US), noise, seed * 10**7 + t) for t in starts)
+        events = eventsynth.Events.concatenate(pieces)
     return Stream.of(events)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import swarmsim
 from evmap.data.clip import Clip, Labels
-from evmap.data.filming import benchmark_scale, film, with_noise
+from evmap.data.filming import benchmark_scale, benchmark_stream
 from evmap.data.simulated import MAX_ATTEMPTS, SimulatedData
 from evmap.scale import Scale
 from trainkit.data import Split
@@ -32,7 +32,7 @@ class flocks(SimulatedData):
         train: Training sequences.
         val: Validation sequences.
         test: Test sequences.
-        strengths: The values that the sequences take in turn, in degrees a tick. By default 1.5, 2.0 … 5.5.
+        strengths: The values that the sequences take in turn, in degrees a ms. By default 1.5, 2.0 … 5.5.
         speed: The distance that an agent travels in a millisecond.
         noise: Random events to add, as a share of the clean ones.
         seed: Chooses another draw of the whole data set.
@@ -80,11 +80,15 @@ class flocks(SimulatedData):
 
     def generate(self, index: int, seed: int) -> Clip:
         run, discarded = self.simulate(index, seed)
-        end = len(run) - 1
+        end, scale = len(run) - 1, self.usual_scale()
         labels = Labels(
-            end, self.rule(index).max_align_turn, end, swarmsim.polarization(run), discarded_runs=discarded
+            end,
+            self.rule(index).max_align_turn * scale.tick_ms,
+            end,
+            swarmsim.polarization(run),
+            discarded_runs=discarded,
         )
-        return Clip(with_noise(film(run, seed), self.hparams["noise"], seed), self.usual_scale(), labels)
+        return Clip(benchmark_stream(run, self.hparams["noise"], seed), scale, labels)
 
     def summary(self, split: Split) -> str:
         labels = self.labels(split)

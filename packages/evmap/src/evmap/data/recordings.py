@@ -3,6 +3,7 @@
 import hashlib
 import math
 import statistics
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +12,14 @@ import pandas as pd
 
 import eventsynth
 from evmap.backlog import Backlog
-from evmap.data.clip import Clip, Labels, load_labels
+from evmap.data.clip import Clip, Labels, T, cached, load_labels
 from evmap.data.module import SwarmData
 from evmap.data.simulated import CACHE_FORMAT, SPLITS
 from evmap.data.stream import Stream
 from evmap.recording import open_recording
 from evmap.scale import Scale
-from evmap.scale_search import ScaleSearch, origin_of
-from evmap.shipped import shipped_model
+from evmap.scale_search import SCALE_RANGES, ScaleSearch
+from evmap.shipped import WEIGHTS, shipped_model
 from trainkit import spreadsheet
 from trainkit.data import Split
 from trainkit.errors import UserError
@@ -31,7 +32,6 @@ LABEL_RANGES = {
     "polarization": (0, 1),
     "interacting": (0, 1),
 }
-SCALE_RANGES = {"agent_px": (1, 1000), "tick_ms": (1e-3, 1e7)}
 
 WORDS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
@@ -78,7 +78,7 @@ class recordings(SwarmData):
             raise UserError(f"{path} has no labels. Fill a column named one of {', '.join(LABEL_RANGES)}.")
         table["path"] = [self.root / name.replace("\\", "/") for name in cells["file"]]
         spreadsheet.require(path, cells["file"], table["path"].map(Path.is_file), f"a file in {self.root}")
-        names = table["path"].map(_content_name)
+        names = "recordings/" + table["path"].map(_digest)
         spreadsheet.require(path, cells["file"], ~names.duplicated(), "a recording that no earlier row has")
         table["split"] = _splits(path, cells["split"], names)
         return table.set_axis(names)
@@ -90,7 +90,7 @@ class recordings(SwarmData):
         return names
 
     def clip(self, name: str) -> Clip:
-        return replace(Clip.load(self._cached(name)), labels=self._labels(name))
+        return replace(self._cached(name, Clip.load), labels=self._labels(name))
 
     def reference_labels(self) -> list[Labels]:
         return [self._labels(name) for name in self.sources("train")]
@@ -103,23 +103,24 @@ class recordings(SwarmData):
         return f"{len(self.sources(split))} {split} recordings from {self.root}."
 
     def _labels(self, name: str) -> Labels:
-        return replace(load_labels(self._cached(name)), **self.table.loc[name, list(LABEL_RANGES)])
+        """Return a row's labels. The cached clip's own convergence time is the recording's time zero."""
+        stored, row = self._cached(name, load_labels), self.table.loc[name, list(LABEL_RANGES)]
+        return replace(stored, **dict(row, convergence_ms=stored.convergence_ms + row["convergence_ms"]))
 
-    def _cached(self, name: str) -> Path:
+    def _cached(self, name: str, load: Callable[[Path], T]) -> T:
         row = self.table.loc[name]
         hints = {key: None if math.isnan(row[key]) else float(row[key]) for key in SCALE_RANGES}
-        path = cache_folder("recordings", hints | {"format": CACHE_FORMAT}) / f"{name.rpartition('/')[2]}.npz"
-        if not path.exists():
-            try:
-                _read_clip(row["path"], **hints).save(path)
-            except eventsynth.EventError as error:
-                raise UserError(str(error)) from None
-        return path
+        # The shipped weights help to find each recording's scale.
+        folder = cache_folder("recordings", hints | {"format": CACHE_FORMAT, "weights": _digest(WEIGHTS)})
+        try:
+            return cached(folder / f"{Path(name).name}.npz", load, lambda: _read_clip(row["path"], **hints))
+        except eventsynth.EventError as error:
+            raise UserError(str(error)) from None
 
 
-def _content_name(path: Path) -> str:
+def _digest(path: Path) -> str:
     with path.open("rb") as file:
-        return f"recordings/{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _splits(path: Path, cells: pd.Series, names: pd.Series) -> pd.Series:
@@ -137,17 +138,20 @@ def _read_clip(path: Path, agent_px: float | None, tick_ms: float | None) -> Cli
     backlog = Backlog()
     for piece in recording.pieces:
         backlog.add(piece)
-    events = backlog.events() if backlog.pieces else None
     usual = Scale(**shipped_model().facts["scale"])
-    start = ScaleSearch(agent_px, tick_ms, recording.frame_ms, usual).poll(backlog)
-    if events is None or start is None:
+    search = ScaleSearch(agent_px, tick_ms, recording.frame_ms, usual)
+    if (start := search.poll(backlog)) is None:
         raise UserError(
             f"No moving agents were found in {path}. Fill in its agent_px and tick_ms, or remove it."
         )
-    stream = Stream.of(events, origin_of(int(events.t[0])))
+    stream = Stream.of(backlog.events(), start.origin_us)
     duration_ms = stream.times_us[-1] / 1000
     if duration_ms / start.scale.tick_ms > MAX_TICKS:
         raise UserError(
             f"{path} lasts more than the {MAX_TICKS:,} ticks that training takes. Cut it into parts."
         )
-    return Clip(stream, start.scale, Labels(duration_ms))
+    return Clip(
+        stream,
+        start.scale,
+        Labels(duration_ms, convergence_ms=((search.zero_us or 0) - start.origin_us) / 1000),
+    )

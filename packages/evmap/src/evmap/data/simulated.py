@@ -4,12 +4,11 @@ from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from zipfile import BadZipFile
 
 import torch
 from tqdm import tqdm
 
-from evmap.data.clip import Clip, Labels, load_labels
+from evmap.data.clip import Clip, Labels, cached, load_labels
 from evmap.data.filming import fingerprint
 from evmap.data.module import SwarmData
 from trainkit.data import Split
@@ -71,16 +70,12 @@ class SimulatedData(SwarmData):
             return
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             # Leaving the loop early, as Ctrl-C does, cancels the sequences that have not begun.
-            saved = pool.map(self._save, missing)
+            saved = pool.map(self._labels, missing)
             for _ in tqdm(saved, f"Simulating {self.kind} ({split})", len(missing), unit="sequence"):
                 pass
 
     def clip(self, name: str) -> Clip:
-        try:
-            return Clip.load(self._path(name))
-        except (FileNotFoundError, BadZipFile, EOFError):
-            self._save(name)
-            return Clip.load(self._path(name))
+        return cached(self._path(name), Clip.load, lambda: self._generate(name))
 
     def labels(self, split: Split) -> list[Labels]:
         """Return a split's labels."""
@@ -90,17 +85,14 @@ class SimulatedData(SwarmData):
         return self.labels("train")
 
     def _labels(self, name: str) -> Labels:
-        try:
-            return load_labels(self._path(name))
-        except (FileNotFoundError, BadZipFile, EOFError):
-            return self.clip(name).labels
+        return cached(self._path(name), load_labels, lambda: self._generate(name))
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{seed_of(name)}.npz"
 
-    def _save(self, name: str) -> None:
+    def _generate(self, name: str) -> Clip:
         seed = seed_of(name)
-        self.generate(seed // MAX_ATTEMPTS % MAX_SEQUENCES, seed).save(self._path(name))
+        return self.generate(seed // MAX_ATTEMPTS % MAX_SEQUENCES, seed)
 
 
 def seed_of(name: str) -> int:

@@ -70,7 +70,7 @@ def _sensed(rng: np.random.Generator, frames: np.ndarray, per_tick: int) -> Stre
     events = eventsynth.convert(frames, fps=ticks_per_s * per_tick, sensor=sensor, seed=seed, threads=1)
     # At a slow pace an agent fires ten times the events, but a sensor does not gain noise to match.
     share = rng.uniform(0, 0.25) * min(1, ticks_per_s / 500) if rng.random() < 0.3 else 0
-    stream = with_noise(events, share, seed)
+    stream = Stream.of(with_noise(events, share, seed))
     early_us = rng.uniform(0, 1000) * (rng.random() < 0.3)  # ticks need not begin where frames do
     return replace(stream, times_us=np.rint(stream.times_us * ticks_per_s / 1000 + early_us).astype(np.int64))
 
@@ -110,7 +110,9 @@ def varied_clip(rng: np.random.Generator) -> Clip:
 def _film_standard(rng: np.random.Generator, scene: Scene) -> Clip:
     seed, share = int(rng.integers(2**31)), rng.uniform(0, 0.25) * (rng.random() < 0.25)
     return Clip(
-        with_noise(film(scene.run, seed), share, seed), benchmark_scale(scene.run.world[0]), scene.labels
+        Stream.of(with_noise(film(scene.run, seed), share, seed)),
+        benchmark_scale(scene.run.world[0]),
+        scene.labels,
     )
 
 

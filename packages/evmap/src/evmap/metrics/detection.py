@@ -41,7 +41,7 @@ class Detection(Metric):
         end, onset = self.delays / self.changes
         quiet = self.milliseconds[0] - self.delays[0]
         return {
-            "balanced accuracy": (self.right / self.milliseconds).mean(),
+            "balanced accuracy": (self.right / self.milliseconds).nanmean(),
             "onset delay ms": onset,
             "end delay ms": end,
             "false alarms": 1 - self.right[0] / quiet,
