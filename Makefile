@@ -35,7 +35,9 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 evmap-weights: $(READY)
-	run=runs/evmap/shipped-$$(date +%s); \
+	run=runs/evmap/shipped-$$(date +%s) && \
 	$(BIN)/evmap fit --config configs/evmap-shipped.yaml --run_dir $$run && \
-	$(BIN)/python -m trainkit.export $$run/checkpoints/best.ckpt \
+	$(BIN)/evmap fit --config configs/evmap-shipped-finish.yaml --run_dir $$run-finish \
+		--ckpt_path $$run/checkpoints/last.ckpt && \
+	$(BIN)/python -m trainkit.export $$run-finish/checkpoints/last.ckpt \
 		packages/evmap/src/evmap/weights/evmap.ckpt --overwrite

@@ -91,11 +91,15 @@ def test_fixed_switches_fall_at_150_and_450_ms_and_random_ones_elsewhere():
 
 
 def test_varied_clips_depend_on_their_seed_alone_and_span_many_cameras():
-    clips = [varied_clip(np.random.default_rng(seed)) for seed in range(40)]
-    assert np.array_equal(varied_clip(np.random.default_rng(3)).stream.address, clips[3].stream.address)
+    clips = [varied_clip(np.random.default_rng(seed), 0.2) for seed in range(40)]
+    assert np.array_equal(varied_clip(np.random.default_rng(3), 0.2).stream.address, clips[3].stream.address)
     assert len({clip.stream.width for clip in clips}) > 10
     assert {clip.scale.bright for clip in clips} == {True, False}
     assert all(a.labels.strength != b.labels.strength for a, b in itertools.combinations(clips, 2))
+
+
+def test_varied_is_scored_on_the_benchmark_s_own_sequences_whatever_its_seed():
+    assert varied(seed=5).sources("test") == flocks().sources("test") + boids().sources("test")
 
 
 @pytest.mark.parametrize(

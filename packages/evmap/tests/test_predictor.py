@@ -132,6 +132,7 @@ def noise():
     [
         noise,
         lambda: noise()[:0],
+        lambda: film(swarmsim.simulate(swarmsim.Vicsek(0.5, 5, 1), steps=80, seed=1, world=71), 0),
         lambda: film(swarmsim.simulate(swarmsim.Boids(), steps=80, seed=1), 0),
         lambda: film(swarmsim.simulate(swarmsim.Boids().without_interaction(), steps=80, seed=1), 0),
     ],

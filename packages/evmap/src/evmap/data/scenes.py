@@ -98,8 +98,26 @@ def loners(rng: np.random.Generator) -> Scene:
     return Scene(run, Labels(64, polarization=swarmsim.polarization(run), interacting=0.0, familiar=0.0))
 
 
-def wanderers(rng: np.random.Generator) -> Scene:
-    """Agents that move as animals do, unevenly, and stray by any amount from a common, drifting heading."""
+def other_flock(rng: np.random.Generator) -> Scene:
+    """A flock of Vicsek's or Reynolds's rule, in which NetLogo's strength has no meaning."""
+    radius = log_uniform(rng, 3, 13)
+    rule: swarmsim.Rule = swarmsim.Vicsek(noise=log_uniform(rng, 0.05, 2), radius=radius, speed=1.0)
+    if rng.random() < 0.5:
+        usual = swarmsim.Reynolds()
+        varied = ("alignment", "cohesion", "separation", "radius")
+        rule = usual.changed({name: usual.parameters[name] * log_uniform(rng, 0.6, 1.7) for name in varied})
+    start, ticks = int(rng.integers(150)) * (rng.random() < 0.3), int(rng.choice([32, 100]))
+    agents, world = round(log_uniform(rng, 50, 180)), log_uniform(rng, 55, 85)
+    run = swarmsim.simulate(rule, agents, start + ticks, _seed(rng), world=world)[start:]
+    labels = Labels(ticks, polarization=swarmsim.polarization(run), interacting=1.0, familiar=0.0)
+    return Scene(replace(run, agent_length=AGENT_LENGTH), labels)
+
+
+def wanderers(rng: np.random.Generator, dawdling: bool = False) -> Scene:
+    """Agents that move as animals do, unevenly, and stray by any amount from a common, drifting heading.
+
+    With `dawdling`, some stay slow for long, and the slow ones stray most.
+    """
     ticks, agents = 40, round(log_uniform(rng, 6, 150))
     world = math.sqrt(max(agents, 30) * log_uniform(rng, 6, 70))
 
@@ -113,6 +131,9 @@ def wanderers(rng: np.random.Generator) -> Scene:
         rng.uniform(0, 2 * np.pi) + drift(100, 1) + rng.uniform(0.2, 2) * drift(log_uniform(rng, 20, 400))
     )
     speeds = np.exp(rng.uniform(0.1, 0.7) * drift(log_uniform(rng, 2, 30))).clip(max=3)
+    if dawdling:
+        pace = np.exp(rng.uniform(0.3, 0.7) * drift(100))
+        speeds, headings = (speeds * pace).clip(max=3), headings + rng.uniform(0, 0.5) * drift(15) / pace
     velocities = speeds[..., None] * np.stack([np.cos(headings), np.sin(headings)], -1)
     positions = (rng.uniform(0, world, (agents, 2)) + velocities.cumsum(0)) % world
     run = swarmsim.Run(positions, velocities, (world, world), True)

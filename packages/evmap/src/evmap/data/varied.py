@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -83,8 +84,11 @@ def _misjudged(clip: Clip, length: float, speed: float = 1.0) -> Clip:
     return replace(clip, scale=scale)
 
 
-def varied_clip(rng: np.random.Generator) -> Clip:
-    """Draw one training clip."""
+def varied_clip(rng: np.random.Generator, lookalikes: float = 0) -> Clip:
+    """Draw one training clip, which is a look-alike with that probability."""
+    if lookalikes and rng.random() < lookalikes:
+        scene = scenes.other_flock(rng) if rng.random() < 0.6 else scenes.wanderers(rng, dawdling=True)
+        return _misjudged(film_anyhow(rng, scene), rng.lognormal(0, 0.1))
     kind = rng.choice(list(SHARES), p=list(SHARES.values()))
     if kind == "clutter":
         frames = scenes.clutter(rng)
@@ -139,20 +143,27 @@ class varied(SwarmData):
     Args:
         pool: Clips in an epoch.
         fresh: How many of those are new.
+        lookalikes: The share of clips that are hard to tell from a flock: other rules, and dawdlers.
         seed: Chooses another stream of clips.
         batch_size: Clips in a batch.
     """
 
     further_targets = ("converged", "familiar", "length")
 
-    def __init__(self, pool: int = 4800, fresh: int = 1000, seed: int = 0, batch_size: int = 20) -> None:
+    def __init__(
+        self, pool: int = 4800, fresh: int = 1000, lookalikes: float = 0, seed: int = 0, batch_size: int = 20
+    ) -> None:
         super().__init__()
         self.save_hyperparameters()
         if not 0 <= fresh <= pool or pool < 1 or seed < 0:
             raise UserError(
                 "data.pool must be positive, data.fresh at most that, and data.seed not negative."
             )
-        self.held_out: dict[str, SimulatedData] = {"flocks": flocks(), "boids": boids()}
+
+    @cached_property
+    def held_out(self) -> dict[str, SimulatedData]:
+        """The benchmarks. Made inside the constructor, they would take its arguments for their own."""
+        return {"flocks": flocks(), "boids": boids()}
 
     def prepare_data(self) -> None:
         fitting = self.trainer is None or self.trainer.state.fn == "fit"
@@ -176,7 +187,9 @@ class varied(SwarmData):
         kind = name.partition("/")[0]
         if kind in self.held_out:
             return self.held_out[kind].clip(name)
-        return varied_clip(np.random.default_rng([self.hparams["seed"], seed_of(name)]))
+        return varied_clip(
+            np.random.default_rng([self.hparams["seed"], seed_of(name)]), self.hparams["lookalikes"]
+        )
 
     def reference_labels(self) -> list[Labels]:
         switching = [scenes.switching_boids(np.random.default_rng(seed), True).labels for seed in range(50)]
