@@ -2,7 +2,7 @@
 # Add `--model.targets [convergence]` for the other task. docs/evmap-paper.md lists what had to be decided.
 trainer:
   max_epochs: 75
-  accumulate_grad_batches: 64 # the paper's batch, a sequence at a time, as a long one takes over 10 GB
+  accumulate_grad_batches: 64 # the paper's batch, a sequence at a time
   gradient_clip_val: null
   log_every_n_steps: 1
 model:

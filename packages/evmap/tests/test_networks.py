@@ -59,6 +59,17 @@ def test_chunk_by_chunk_equals_the_whole_sequence(model, events):
         assert last[name].item() == pytest.approx(values[-1].item(), rel=1e-4)
 
 
+def test_reading_in_pieces_changes_neither_outputs_nor_gradients(trained, events):
+    model = load_model(trained["fourier"], EvMap)
+    batch = Batch.of([model.example("", Clip(Stream.of(events), SCALE, Labels(ms))) for ms in (80, 44)])
+    results = []
+    for piecewise in (False, True):
+        model.network.piecewise = piecewise
+        raw = model(batch).raw
+        results.append((raw, *torch.autograd.grad(raw.square().sum(), model.network.encoder.frequencies)))
+    torch.testing.assert_close(*results)
+
+
 def test_update_follows_equations_1_to_3():
     torch.manual_seed(0)
     core, x, read = DualMemory(1), torch.randn(1, 5, 32), torch.randn(2, 1, 5, 32)

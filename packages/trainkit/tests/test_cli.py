@@ -171,7 +171,7 @@ def test_a_used_run_folder_is_left_alone(refused, trained):
     [
         ("fit --data othr", "Choose --data from ToyData, other"),
         ("fit --model no.such.Model", "Cannot import no.such.Model"),
-        ("fit --model pathlib.Path", "is no model"),
+        ("fit --model pathlib.Path", "no --model"),
         ("fit --model.rat 1", "rat"),
         ("fit --trainer.precision bf16-true", "bf16-mixed"),
         ("test --trainer.limit_test_batches 1", "whole split"),

@@ -62,7 +62,8 @@ class EvMap(SwarmTask):
             encoder = MotionEncoder(self.chunk_ticks, self.hparams["hidden"], outputs)
         else:
             encoder = FourierEncoder(self.chunk_ticks, self.hparams["max_events"])
-        return EvMapNetwork(encoder, outputs)
+        every_event = isinstance(encoder, FourierEncoder) and encoder.max_events is None
+        return EvMapNetwork(encoder, outputs, piecewise=every_event)
 
     def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
         return self.network.encoder.observe(stream, scale, ends)

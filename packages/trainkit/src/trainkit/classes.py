@@ -30,7 +30,7 @@ def named_by_user(name: str, base: type[T], option: str) -> type[T]:
         found = [cls for cls in known if cls.__name__ == name]
         found = found or [cls for cls in known if cls.__name__.lower() == name.lower()]
     if not found or found[-1] not in choices(base):
-        raise UserError(f"{name!r} is no {option} of this command. {_remedy(base, option)}")
+        raise UserError(f"There is no --{option} {name!r}. {_remedy(base, option)}")
     return found[-1]
 
 

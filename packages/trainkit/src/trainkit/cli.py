@@ -35,6 +35,8 @@ SUBCOMMANDS = {
     "predict": "Write a checkpoint's predictions for the test split.",
 }
 
+HINT = "Add --help for the options, or --print_config for their values."
+
 # jsonargparse reports on each alternative of an optional type, which buries the one line that matters.
 UNION_NOISE = re.compile(r"Union subtypes|Subtypes:|Errors:|NoneType|Given value type|NestedArg")
 
@@ -47,9 +49,7 @@ class Parser(LightningArgumentParser):
     """Report a bad option without the screenful of usage that the trainer's options make."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        raise UserError(
-            f"{_shortened(message)}\nAdd --help for the options, or --print_config for their values."
-        )
+        raise UserError(f"{_shortened(message.replace(HINT, ''))}\n{HINT}")
 
 
 class Cli(LightningCLI):
