@@ -13,6 +13,7 @@ import eventsynth
 from evmap.backlog import Backlog
 from evmap.convergence import ConvergenceLatch
 from evmap.metrics.scorecard import FAMILIAR_ABOVE
+from evmap.opening import WINDOW_TICKS
 from evmap.scale import Scale
 from evmap.scale_search import ScaleSearch, Start
 from evmap.shipped import shipped_model
@@ -152,7 +153,8 @@ class Predictor:
                 )
             self._chunks += 1
             self._empty_chunks = 0 if estimates["items"] else self._empty_chunks + 1
-            if (end + ticks) * tick_us > known_us:  # of the opening's chunks, only the last gives a row
+            # Of the opening's chunks only the last gives a row; sooner, the model has seen too little.
+            if end >= WINDOW_TICKS and (end + ticks) * tick_us > known_us:
                 row = {name: float(values) for name, values in estimates.items()}
                 row["t_ms"] = max(end * tick_us, known_us) / 1000
                 rows.append(self._finished(row, start))
