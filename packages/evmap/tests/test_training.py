@@ -134,6 +134,7 @@ def test_a_table_saved_from_a_spreadsheet_reads_like_a_clean_one(folder):
         ("file,strength\n1.h5,1\n1.h5,2", "no earlier row"),
         ("file,strength,split\n1.h5,1,dev", "train, val or test"),
         ("file,strenght,polarization\n1.h5,1,1", "Name it 'strength'"),
+        ("file;strength;convergence_ms\n1.h5;2,5;1.200", "thousands separator"),
         ("file,colour\n1.h5,red", "has no labels"),
         ("name,strength\n1.h5,1", "no column named 'file'"),
     ],

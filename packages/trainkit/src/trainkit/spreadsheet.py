@@ -68,6 +68,9 @@ def numbers(path: Path, cells: pd.DataFrame, allow_empty: bool = False) -> pd.Da
     A comma is a decimal mark only where the table shows that it is not a thousands separator.
     """
     if any(cells[column].str.fullmatch(r"[-+]?\d+,(\d{1,2}|\d{4,})").any() for column in cells):
+        for column in cells:
+            grouped = cells[column].str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
+            require(path, cells[column], ~grouped, "a number without a thousands separator")
         cells = cells.apply(lambda column: column.str.replace(",", "."))
     values = cells.apply(pd.to_numeric, errors="coerce").astype(float)
     for column in cells:
