@@ -35,7 +35,7 @@ COLUMNS = ["t_ms", *FLOCK_COLUMNS, "polarization", "interacting"]
 # After this many chunks in which nothing moved, the estimates are stale and are left empty.
 STALE_CHUNKS = 3
 
-# A judged length is wrong by up to this logarithm nine times in ten, and the strength with it.
+# The allowance, as a logarithm, for error in a judged length, which moves the strength with it.
 LENGTH_DOUBT = 0.15
 
 # A silence longer than this gives no further rows, so that a long pause costs nothing.
@@ -165,8 +165,7 @@ class Predictor:
 
     def _finished(self, row: dict[str, float], start: Start) -> dict[str, float]:
         """Put a row on the recording's clock, add the derived columns and blank what has no meaning."""
-        offset_ms = (start.origin_us - (self._search.zero_us or 0)) / 1000
-        row = {name: value + offset_ms * name.endswith("_ms") for name, value in row.items()}
+        row = {name: value + start.offset_ms * name.endswith("_ms") for name, value in row.items()}
         if self._empty_chunks >= STALE_CHUNKS:
             self.note = self.note or STILL
             return {"t_ms": row["t_ms"]}

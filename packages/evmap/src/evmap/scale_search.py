@@ -39,12 +39,14 @@ class Start:
     Attributes:
         scale: The agents' size and pace.
         origin_us: The time of tick 0.
+        offset_ms: That time on the timeline, which is later than 0 after a lead-in.
         known_us: The time from which the scale is known.
         sure: Whether the scale was given or matches a likely one, rather than resting on a judged length.
     """
 
     scale: Scale
     origin_us: int
+    offset_ms: float
     known_us: int
     sure: bool
 
@@ -106,7 +108,8 @@ class ScaleSearch:
                 self._restart(backlog, self._origin_us + begins_us)
             elif scale := self._scale_of(window, self._duration_us / 1000):
                 sure = bool(self.agent_px or self.tick_ms) or scale.tick_ms in self.likely_ticks_ms
-                return Start(scale, self._origin_us, self._known_us, sure)
+                offset_ms = (self._origin_us - (self.zero_us or 0)) / 1000
+                return Start(scale, self._origin_us, offset_ms, self._known_us, sure)
             elif self._events > min(MOST_EVENTS, MOST_EVENTS_PER_PIXEL * window.width * window.height):
                 self._restart(backlog, end_us)
         return None
@@ -131,17 +134,15 @@ class ScaleSearch:
         return end_us if end_us <= times_us[-1] else None
 
     def _scale_of(self, window: Stream, duration_ms: float) -> Scale | None:
+        if self.tick_ms and duration_ms < (WINDOW_TICKS - 1) * self.tick_ms:
+            return None
         if self.agent_px and self.tick_ms:
-            if duration_ms < (WINDOW_TICKS - 1) * self.tick_ms:
-                return None
             given = Scale(self.agent_px, self.tick_ms, leads_bright(window))
             return None if median_speed(window, duration_ms, given, least_share=0) is None else given
         scale = guess_scale(window, duration_ms, self.agent_px)
         if scale is None or self.agent_px:
             return scale
         if self.tick_ms:
-            if duration_ms < (WINDOW_TICKS - 1) * self.tick_ms:
-                return None
             scale = replace(_stretched(scale, self.tick_ms / scale.tick_ms), tick_ms=self.tick_ms)
             return replace(scale, agent_px=scale.agent_px * (median_speed(window, duration_ms, scale) or 1))
         for _ in range(2):

@@ -107,11 +107,15 @@ class recordings(SwarmData):
         stored, row = self._cached(name, load_labels), self.table.loc[name, list(LABEL_RANGES)]
         return replace(stored, **dict(row, convergence_ms=stored.convergence_ms + row["convergence_ms"]))
 
+    @cached_property
+    def _weights(self) -> str:
+        """The shipped weights' part in the cache's key, as they help to find each recording's scale."""
+        return _digest(WEIGHTS)
+
     def _cached(self, name: str, load: Callable[[Path], T]) -> T:
         row = self.table.loc[name]
         hints = {key: None if math.isnan(row[key]) else float(row[key]) for key in SCALE_RANGES}
-        # The shipped weights help to find each recording's scale.
-        folder = cache_folder("recordings", hints | {"format": CACHE_FORMAT, "weights": _digest(WEIGHTS)})
+        folder = cache_folder("recordings", hints | {"format": CACHE_FORMAT, "weights": self._weights})
         try:
             return cached(folder / f"{Path(name).name}.npz", load, lambda: _read_clip(row["path"], **hints))
         except eventsynth.EventError as error:
@@ -150,8 +154,4 @@ def _read_clip(path: Path, agent_px: float | None, tick_ms: float | None) -> Cli
         raise UserError(
             f"{path} lasts more than the {MAX_TICKS:,} ticks that training takes. Cut it into parts."
         )
-    return Clip(
-        stream,
-        start.scale,
-        Labels(duration_ms, convergence_ms=((search.zero_us or 0) - start.origin_us) / 1000),
-    )
+    return Clip(stream, start.scale, Labels(duration_ms, convergence_ms=-start.offset_ms))
