@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 # `make test PKG=elma` runs one suite. `tests` holds what crosses packages.
-PKG ?= swarmsim eventsynth trainkit evmap elma benchmarks tests
+PKG ?= swarmsim eventsynth trainkit evmap elma baselines benchmarks tests
 SOURCES := $(wildcard packages/*/src) benchmarks/src
 
 .PHONY: demo dev test lint evmap-weights

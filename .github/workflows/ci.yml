@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        suite: [swarmsim, eventsynth, trainkit, evmap, elma, benchmarks, tests]
+        suite: [swarmsim, eventsynth, trainkit, evmap, elma, baselines, benchmarks, tests]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -1,7 +1,8 @@
 """The tensors that pass between data sets, models and metrics.
 
 The N agents of a batch's windows lie along one axis, so nothing is padded and nothing caps their number.
-T counts steps, C action classes, F cues and S sampled futures. Whatever a mask rules out holds zero.
+T counts steps, C action classes, F cues, V visual features and S sampled futures. Whatever a mask rules out
+holds zero.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ class Tracks:
         positions: (N, T, 2), in the data set's unit.
         sizes: (N, T, 2) width and height of the box; zero where a data set has no boxes.
         cues: (N, T, F) other facts of order one, such as what the camera's car is doing.
+        features: (N, T, V) what a backbone sees in the box, each of order one. V is 0 without a backbone.
         actions: (N, T, C), one for each class that applies.
         present: (N, T), whether the agent was seen.
         labelled: (N, T, C), whether anyone recorded if the class applies.
@@ -27,6 +29,7 @@ class Tracks:
     positions: Tensor
     sizes: Tensor
     cues: Tensor
+    features: Tensor
     actions: Tensor
     present: Tensor
     labelled: Tensor

@@ -119,15 +119,9 @@ class Elma(ForecastTask):
         }
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        optimizer = torch.optim.AdamW(self.parameters(), self.hparams["learning_rate"], weight_decay=0.05)
-        total = self.trainer.estimated_stepping_batches
-
-        def share(step: int) -> float:
-            # Training without a planned end has a total of −1 or infinity, and keeps its rate.
-            return min((step + 1) / 50, 1 - step / total if total > 0 else 1, 1)
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        return self.annealed(
+            torch.optim.AdamW(self.parameters(), self.hparams["learning_rate"], weight_decay=0.05)
+        )
 
     def _contrastive_divergence(
         self, batch: Batch, view: Viewpoint, positions: Tensor, actions: Tensor

@@ -16,8 +16,9 @@ class Protocol:
         frame_step: Frame numbers a step.
         past_steps: Observed steps of a window.
         future_steps: Forecast steps of a window.
-        groups: Names of the groups of actions. An agent does one action of each group at a time.
+        groups: Names of the groups of actions.
         cues: Names of the extra inputs.
+        overlapping: Whether an agent can do several actions of one group at once.
     """
 
     view: Literal["camera", "ground"]
@@ -28,6 +29,7 @@ class Protocol:
     future_steps: int
     groups: tuple[str, ...]
     cues: tuple[str, ...] = ()
+    overlapping: bool = False
 
     def __str__(self) -> str:
         place = "box centres" if self.view == "camera" else "positions"
@@ -44,6 +46,8 @@ class Schema:
         step_length: Mean distance that an agent covers in a step.
         centre: Mean position.
         spread: Standard deviation of the positions about it.
+        frequencies: Share of the labelled steps at which each class applies.
+        feature_width: Visual features of a box. If there are any, models see them in place of past actions.
     """
 
     protocol: Protocol
@@ -51,6 +55,8 @@ class Schema:
     step_length: float
     centre: tuple[float, float]
     spread: float
+    frequencies: tuple[float, ...] = ()
+    feature_width: int = 0
 
     @classmethod
     def from_dict(cls, facts: dict[str, Any]) -> "Schema":

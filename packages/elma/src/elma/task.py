@@ -1,10 +1,13 @@
 """Activity forecasting: what every method shares, so that all are trained and scored by the same code."""
 
+import os
 from abc import abstractmethod
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, cast
 
 import pandas as pd
+import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 
@@ -47,6 +50,33 @@ class ForecastTask(Task):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Return the named terms whose sum is minimised."""
 
+    def annealed(self, optimizer: torch.optim.Optimizer) -> OptimizerLRScheduler:
+        """Give an optimiser a short warm-up, and a linear decay that ends with the training."""
+        total = self.trainer.estimated_stepping_batches
+
+        def share(step: int) -> float:
+            # Training without a planned end has a total of −1 or infinity, and keeps its rate.
+            return min((step + 1) / 50, 1 - step / total if total > 0 else 1, 1)
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def observed(self, past: Tracks) -> Tracks:
+        """Return what the networks may see of the past: visual features hide the true actions."""
+        return replace(past, actions=torch.zeros_like(past.actions)) if self.schema.feature_width else past
+
+    def sample(self, past: Tracks, seed: int) -> tuple[Forecast, ...]:
+        """Return `forecast` of what is observed, with random draws that depend on `seed` alone."""
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            torch.manual_seed(seed)
+            return self.forecast(self.observed(past))
+
+    def _sample_batch(self, batch: Batch) -> tuple[Forecast, ...]:
+        # Seeded by the batch itself, so that it does not matter which process gets it.
+        return self.sample(
+            batch.past, int(os.environ.get("PL_GLOBAL_SEED", 0)) * 1_000_003 + int(batch.key[0])
+        )
+
     def describe(self, datamodule: SceneData) -> dict[str, Any]:
         return asdict(datamodule.schema)
 
@@ -63,7 +93,7 @@ class ForecastTask(Task):
             data.adopt(self.schema)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        losses = self.losses(augment(batch, self.schema))
+        losses = self.losses(augment(replace(batch, past=self.observed(batch.past)), self.schema))
         self.log_dict({f"train/{name}": loss for name, loss in losses.items()}, batch_size=len(batch.key))
         return sum(losses.values(), start=batch.past.positions.new_zeros(()))
 
@@ -74,7 +104,7 @@ class ForecastTask(Task):
         self.gallery = Gallery(self.schema, int(self.trainer.num_test_batches[0]))
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        forecasts = (*self.forecast(batch.past), carry_on(batch.past, self.schema.protocol.future_steps))
+        forecasts = (*self._sample_batch(batch), carry_on(batch.past, self.schema.protocol.future_steps))
         for card, forecast in zip(self.cards, forecasts, strict=True):
             card.update(forecast, batch)
         self.gallery.offer(batch, forecasts[0], batch_idx)
@@ -83,7 +113,7 @@ class ForecastTask(Task):
         self.validation_step(batch, batch_idx)
 
     def predict_step(self, batch: Batch, batch_idx: int) -> pd.DataFrame:
-        return futures_table(batch, self.forecast(batch.past)[0], self.schema)
+        return futures_table(batch, self._sample_batch(batch)[0], self.schema)
 
     def scores(self) -> Scores:
         *rows, (velocity, last_action) = (card.compute() for card in self.cards)

@@ -72,6 +72,7 @@ class Windows(Dataset[Window]):
             "positions": spread(scene.positions[row]),
             "sizes": spread(scene.sizes[row]),
             "cues": spread(scene.cues[row]),
+            "features": spread(np.zeros((len(row), 0), np.float32)),
             "actions": spread(self._actions[cut.scene][row].astype(np.float32)),
             "present": spread(np.ones(len(row), bool)),
             "labelled": spread(self._labelled[cut.scene][row]),

@@ -62,14 +62,15 @@ def past_width(schema: Schema) -> int:
     """Return the width of `describe_past`."""
     steps, protocol = schema.protocol.past_steps, schema.protocol
     boxes = 2 * steps + 4 if protocol.view == "camera" else 0
-    return 2 * (steps - 1) + 1 + steps + 3 * len(schema.classes) + 2 * len(protocol.cues) + boxes
+    series = 3 * len(schema.classes) + 2 * len(protocol.cues) + 2 * schema.feature_width
+    return 2 * (steps - 1) + 1 + steps + series + boxes
 
 
 def describe_past(past: Tracks, view: Viewpoint, schema: Schema) -> Tensor:
     """Return one vector for each agent, with entries of order one, that describes its own past."""
     seen = past.present[..., None]
     parts = [view.local(past.displacements()), (view.pace / schema.step_length).log()[:, None], past.present]
-    for series in (past.actions, past.cues):
+    for series in (past.actions, past.cues, past.features):
         parts += [series[:, -1], series.sum(1) / seen.sum(1)]
     parts.append(past.actions[:, -3:].mean(1))
     if schema.protocol.view == "camera":

@@ -1,0 +1,11 @@
+from .forecast.cgan import CGAN as CGAN
+from .forecast.cvae import CVAE as CVAE
+from .forecast.elma_ne import ElmaNE as ElmaNE
+from .forecast.mlp import MLP as MLP
+from .forecast.next import Next as Next
+from .forecast.titan import TITAN as TITAN
+from .swarm.aegnn import AEGNN as AEGNN
+from .swarm.eventformer import Eventformer as Eventformer
+from .swarm.mvit import MViT as MViT
+from .swarm.mvit import MViTv2 as MViTv2
+from .swarm.slowfast import SlowFast as SlowFast
