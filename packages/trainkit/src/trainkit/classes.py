@@ -2,12 +2,16 @@
 
 import inspect
 import pkgutil
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TypeVar
 
 from trainkit.errors import UserError
 from trainkit.record import class_path
 
 T = TypeVar("T")
+
+OWN_PACKAGES = ("baselines", "elma", "evmap")
 
 
 def choices(base: type[T]) -> list[type[T]]:
@@ -35,7 +39,9 @@ def named_by_user(name: str, base: type[T], option: str) -> type[T]:
 
 
 def named_by_checkpoint(path: str, base: type[T], option: str) -> type[T]:
-    """Return an already imported class. A file must not decide what gets imported."""
+    """Return one of our own classes, or one already imported. A file must not import anything else."""
+    if _is_own(path):
+        pkgutil.resolve_name(path)
     for cls in choices(base):
         if class_path(cls) == path:
             return cls
@@ -48,6 +54,19 @@ def named_by_checkpoint(path: str, base: type[T], option: str) -> type[T]:
 def names(base: type[object]) -> str:
     """List the short names that a user can choose from."""
     return ", ".join(sorted({cls.__name__ for cls in choices(base)}))
+
+
+def _is_own(path: str) -> bool:
+    """Tell, without importing, whether one of our packages lists a class among its public names.
+
+    The package's name is not enough: other people's modules are called `baselines` too.
+    """
+    package, _, inner = str(path).partition(".")
+    module, _, name = inner.rpartition(".")
+    spec = find_spec(package) if package in OWN_PACKAGES else None
+    if spec is None or spec.origin is None or not (stub := Path(spec.origin).with_suffix(".pyi")).is_file():
+        return False
+    return f"from .{module} import {name} as {name}" in stub.read_text().splitlines()
 
 
 def _remedy(base: type, option: str) -> str:
