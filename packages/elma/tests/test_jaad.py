@@ -41,7 +41,7 @@ def test_a_damaged_file_is_refused_with_its_cause(old, new, message, jaad_root):
 
 def test_a_clip_is_parsed_again_only_when_its_file_changes(jaad_root, monkeypatch):
     parsed, parse = [], elma.jaad.parse
-    monkeypatch.setattr(elma.jaad, "parse", lambda self, files: parsed.append(files) or parse(self, files))
+    monkeypatch.setattr(elma.jaad, "parse", lambda *args: parsed.append(args) or parse(*args))
     heights = [elma.jaad().scenes("test")[0].sizes[0, 1] for _ in range(2)]
     path = jaad_root / "annotations/video_0004.xml"
     path.write_text(path.read_text().replace('ybr="800.0"', 'ybr="900"'))

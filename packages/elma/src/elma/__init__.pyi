@@ -2,6 +2,7 @@ from .batch import Batch as Batch
 from .batch import Forecast as Forecast
 from .batch import Tracks as Tracks
 from .data.crowd import crowd as crowd
+from .data.ethucy import ethucy as ethucy
 from .data.jaad import jaad as jaad
 from .data.module import SceneData as SceneData
 from .data.titan import titan as titan

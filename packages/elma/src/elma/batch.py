@@ -51,6 +51,8 @@ class Batch:
         scene: (N,) name of the agent's scene.
         agent: (N,) the agent's name within that scene.
         frame: (N,) number of the last observed frame.
+        horizon_actions: (N, C) one for each class that lasts through the future or starts within it, where a
+            data set defines that (ActEV). It holds for the agents whose future is labelled.
     """
 
     past: Tracks
@@ -59,6 +61,7 @@ class Batch:
     scene: np.ndarray
     agent: np.ndarray
     frame: np.ndarray
+    horizon_actions: Tensor | None = None
 
     @property
     def scored(self) -> Tensor:

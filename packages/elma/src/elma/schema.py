@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+# The cue whose sign changes in a mirror.
+YAW_RATE = "ego yaw rate"
+
 
 @dataclass(frozen=True)
 class Protocol:
@@ -19,6 +22,7 @@ class Protocol:
         groups: Names of the groups of actions.
         cues: Names of the extra inputs.
         overlapping: Whether an agent can do several actions of one group at once.
+        anchor: The point of a box that is its position: its `centre`, or the middle of its `bottom` edge.
     """
 
     view: Literal["camera", "ground"]
@@ -30,9 +34,11 @@ class Protocol:
     groups: tuple[str, ...]
     cues: tuple[str, ...] = ()
     overlapping: bool = False
+    anchor: Literal["centre", "bottom"] = "centre"
 
     def __str__(self) -> str:
-        place = "box centres" if self.view == "camera" else "positions"
+        point = "box centres" if self.anchor == "centre" else "bottom centres of boxes"
+        place = point if self.view == "camera" else "positions"
         return f"{self.past_steps} + {self.future_steps} steps at {self.rate_hz:g} Hz, {place} in {self.unit}"
 
 
@@ -48,6 +54,9 @@ class Schema:
         spread: Standard deviation of the positions about it.
         frequencies: Share of the labelled steps at which each class applies.
         feature_width: Visual features of a box. If there are any, models see them in place of past actions.
+        backbone: The timm model that made those features.
+        feature_mean: Their mean, which windows subtract.
+        feature_spread: Their standard deviation about it, by which windows divide.
     """
 
     protocol: Protocol
@@ -57,6 +66,9 @@ class Schema:
     spread: float
     frequencies: tuple[float, ...] = ()
     feature_width: int = 0
+    backbone: str = ""
+    feature_mean: tuple[float, ...] = ()
+    feature_spread: float = 1.0
 
     @classmethod
     def from_dict(cls, facts: dict[str, Any]) -> "Schema":

@@ -1,4 +1,4 @@
-"""The base of data sets that a user downloads: annotation files for each clip, and a list for each split."""
+"""The base of data sets that a user downloads: a few annotation files for each clip."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -6,15 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-import pandas as pd
 from tqdm.auto import tqdm
 
 from elma.data.cache import cached_scene
+from elma.data.limits import check_size
 from elma.data.module import SceneData
 from elma.data.scene import Scene
 from trainkit.data import Split
 from trainkit.errors import UserError
 from trainkit.spreadsheet import read_text
+
+LIST_MB = 1
 
 
 class ClipData(SceneData):
@@ -27,35 +29,47 @@ class ClipData(SceneData):
     how_to_get: ClassVar[str]
 
     @abstractmethod
-    def split_list(self, split: Split) -> Path:
-        """Find the file that lists a split's clips."""
-
-    @abstractmethod
-    def files(self, clip: str) -> list[Path]:
+    def files(self, clip: str, split: Split) -> list[Path]:
         """Find a clip's annotation files."""
 
     @abstractmethod
-    def parse(self, files: list[Path]) -> pd.DataFrame:
-        """Turn those files into the table that `Scene.from_table` takes."""
+    def parse(self, clip: str, files: list[Path]) -> Scene:
+        """Read those files."""
+
+    @property
+    def root(self) -> Path:
+        """The data set's folder."""
+        return Path(self.hparams["root"]).expanduser()
+
+    def find_all(self, name: str, folders: Sequence[str]) -> list[Path]:
+        """Return the files `name` in the root's `folders`, if there are any."""
+        return [path for folder in folders if (path := self.root / folder / name).is_file()]
 
     def find(self, name: str, folders: Sequence[str]) -> Path:
         """Return the file `name` from the first of the root's `folders` that has it."""
-        root = Path(self.hparams["root"]).expanduser()
-        for folder in folders:
-            if (path := root / folder / name).is_file():
-                return path
-        raise UserError(
-            f"{self.name.upper()} is missing or incomplete: there is no {root / folders[0] / name}.\n"
-            f"{self.how_to_get}\nIf you have it elsewhere, pass --data.root FOLDER."
-        )
+        if found := self.find_all(name, folders):
+            return found[0]
+        raise self._missing(self.root / folders[0] / name)
 
-    def scene_names(self, split: Split) -> list[str]:
-        return list(dict.fromkeys(read_text(self.split_list(split)).split()))
+    def names_in(self, folder: str, suffix: str) -> list[str]:
+        """Name the clips of a folder. Hidden files, which macOS adds to archives, are not clips."""
+        paths = (self.root / folder).glob(f"[!.]*{suffix}")
+        if names := sorted(path.name.removesuffix(suffix) for path in paths):
+            return names
+        raise self._missing(self.root / folder / f"*{suffix}")
+
+    def names_listed(self, name: str, folders: Sequence[str]) -> list[str]:
+        """Name the clips that a text file lists."""
+        check_size(path := self.find(name, folders), LIST_MB)
+        return list(dict.fromkeys(read_text(path).split()))
 
     def read(self, split: Split) -> list[Scene]:
-        clips = {clip: self.files(clip) for clip in self.scene_names(split)}
+        clips = {clip: self.files(clip, split) for clip in self.scene_names(split)}
         progress = tqdm(clips.items(), f"Reading {self.name} {split}", unit="clip", delay=1, leave=False)
-        return [cached_scene(clip, files, partial(self._scene, clip, files)) for clip, files in progress]
+        return [cached_scene(clip, files, partial(self.parse, clip, files)) for clip, files in progress]
 
-    def _scene(self, clip: str, files: list[Path]) -> Scene:
-        return Scene.from_table(clip, self.parse(files), self.protocol)
+    def _missing(self, path: Path) -> UserError:
+        return UserError(
+            f"{self.name.upper()} is missing or incomplete: there is no {path}.\n"
+            f"{self.how_to_get}\nIf you have it elsewhere, pass --data.root FOLDER."
+        )

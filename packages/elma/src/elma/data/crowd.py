@@ -21,6 +21,7 @@ class crowd(SceneData):
         val_scenes: Scenes to validate on.
         test_scenes: Scenes to test on.
         batch_size: Windows in a batch.
+        eval_windows: Validate and test on an even sample of about this many agent-windows.
     """
 
     name = "crowd"
@@ -35,7 +36,12 @@ class crowd(SceneData):
     )
 
     def __init__(
-        self, train_scenes: int = 4000, val_scenes: int = 100, test_scenes: int = 100, batch_size: int = 32
+        self,
+        train_scenes: int = 4000,
+        val_scenes: int = 100,
+        test_scenes: int = 100,
+        batch_size: int = 32,
+        eval_windows: int | None = None,
     ) -> None:
         super().__init__()
         self.save_hyperparameters()

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from elma.data.clips import ClipData
+from elma.data.scene import Scene
 from elma.schema import Protocol
 from trainkit.data import Split
 from trainkit.errors import UserError
@@ -25,29 +26,33 @@ class jaad(ClipData):
     Args:
         root: A copy of the JAAD repository. The videos are not needed.
         batch_size: Windows in a batch.
+        eval_windows: Validate and test on an even sample of about this many agent-windows.
     """
 
     name = "jaad"
     protocol = PROTOCOL
     how_to_get = "Get its annotations with `git clone https://github.com/ykotseruba/JAAD data/jaad`."
 
-    def __init__(self, root: str = "data/jaad", batch_size: int = 32) -> None:
+    def __init__(
+        self, root: str = "data/jaad", batch_size: int = 32, eval_windows: int | None = None
+    ) -> None:
         super().__init__()
         self.save_hyperparameters()
 
-    def split_list(self, split: Split) -> Path:
-        return self.find(f"{split}.txt", ["split_ids/default"])
+    def scene_names(self, split: Split) -> list[str]:
+        return self.names_listed(f"{split}.txt", ["split_ids/default"])
 
-    def files(self, clip: str) -> list[Path]:
+    def files(self, clip: str, split: Split) -> list[Path]:
         return [
             self.find(f"{clip}.xml", ["annotations"]),
             self.find(f"{clip}_vehicle.xml", ["annotations_vehicle"]),
         ]
 
-    def parse(self, files: list[Path]) -> pd.DataFrame:
+    def parse(self, clip: str, files: list[Path]) -> Scene:
         table = read_boxes(files[0])
         car = table["frame"].map(read_car(files[1]))
-        return table.assign(**{action: car == action for action in CAR_ACTIONS})
+        cues = {action: car == action for action in CAR_ACTIONS}
+        return Scene.from_table(clip, table.assign(**cues), PROTOCOL)
 
 
 def read_boxes(path: Path) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from elma.data.clips import ClipData
+from elma.data.scene import Scene
 from elma.schema import Protocol
 from trainkit.data import Split
 from trainkit.spreadsheet import BLANKS, numbers, read_table, require
@@ -35,6 +36,7 @@ class titan(ClipData):
     Args:
         root: The unpacked download. The images are not needed.
         batch_size: Windows in a batch.
+        eval_windows: Validate and test on an even sample of about this many agent-windows.
     """
 
     name = "titan"
@@ -44,18 +46,20 @@ class titan(ClipData):
         "data/titan.\nUntil then, `--data crowd` works at once, and `--data jaad` after a public download."
     )
 
-    def __init__(self, root: str = "data/titan", batch_size: int = 16) -> None:
+    def __init__(
+        self, root: str = "data/titan", batch_size: int = 16, eval_windows: int | None = None
+    ) -> None:
         super().__init__()
         self.save_hyperparameters()
 
-    def split_list(self, split: Split) -> Path:
-        return self.find(f"{split}_set.txt", _also_in_dataset(".", "splits"))
+    def scene_names(self, split: Split) -> list[str]:
+        return self.names_listed(f"{split}_set.txt", _also_in_dataset(".", "splits"))
 
-    def files(self, clip: str) -> list[Path]:
+    def files(self, clip: str, split: Split) -> list[Path]:
         return [self.find(f"{clip}.csv", _also_in_dataset("titan_0_4", "anns", "annotations", "."))]
 
-    def parse(self, files: list[Path]) -> pd.DataFrame:
-        return read_clip(files[0])
+    def parse(self, clip: str, files: list[Path]) -> Scene:
+        return Scene.from_table(clip, read_clip(files[0]), PROTOCOL)
 
 
 def read_clip(path: Path) -> pd.DataFrame:

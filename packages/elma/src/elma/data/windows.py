@@ -7,7 +7,7 @@ import torch
 from torch.utils.data import Dataset
 
 from elma.batch import Batch, Tracks
-from elma.data.scene import Scene
+from elma.data.scene import Scene, encode
 from elma.schema import Protocol, Schema
 
 Window = dict[str, np.ndarray]
@@ -41,12 +41,35 @@ class Windows(Dataset[Window]):
     """
 
     def __init__(self, scenes: list[Scene], cuts: list[Cut], schema: Schema) -> None:
-        self.scenes, self.cuts, self.protocol = scenes, cuts, schema.protocol
-        groups = [self.protocol.groups.index(group) for group, _ in schema.classes]
-        actions = np.array([action for _, action in schema.classes], dtype=str)
-        self._actions = [scene.labels[:, groups] == actions for scene in scenes]
-        self._labelled = [(scene.labels != "")[:, groups] for scene in scenes]
-        self._first_row = np.cumsum([0] + [len(scene.frame) for scene in scenes])
+        self.scenes, self.cuts, self.schema, self.protocol = scenes, cuts, schema, schema.protocol
+        self._first_row = np.cumsum([0] + [len(scene.frame) for scene in scenes]).tolist()
+        self._ids = [np.unique(scene.agent, return_inverse=True)[1] for scene in scenes]
+        # The rows of all scenes, and then one of zeros that stands for every absence.
+        parts = [self._encode(scene) for scene in scenes]
+        self._columns = {
+            name: np.concatenate(
+                [*(part[name] for part in parts), np.zeros((1, *like.shape[1:]), like.dtype)]
+            )
+            for name, like in (parts[0] if parts else {}).items()
+        }
+        self._horizons = self._columns.pop("horizon", None)
+        self._feature_mean = np.array(schema.feature_mean, np.float32)
+
+    def _encode(self, scene: Scene) -> Window:
+        rows, classes = len(scene.frame), self.schema.classes
+        actions, labelled = encode(scene.labels, self.protocol, classes)
+        columns = {
+            "positions": scene.positions,
+            "sizes": scene.sizes,
+            "cues": scene.cues,
+            "features": np.zeros((rows, 0), np.float32) if scene.features is None else scene.features,
+            "actions": actions,
+            "present": np.ones(rows, bool),
+            "labelled": labelled,
+        }
+        if scene.horizon is not None:
+            columns["horizon"] = encode(scene.horizon, self.protocol, classes)[0]
+        return columns
 
     def __len__(self) -> int:
         return len(self.cuts)
@@ -55,49 +78,50 @@ class Windows(Dataset[Window]):
         cut, protocol = self.cuts[index], self.protocol
         scene, steps = self.scenes[cut.scene], protocol.past_steps + protocol.future_steps
         start = cut.frame - (protocol.past_steps - 1) * protocol.frame_step
-        first, now, after_now, end = np.searchsorted(
-            scene.frame, [start, cut.frame, cut.frame + 1, start + steps * protocol.frame_step]
-        )
-        agents = scene.agent[now:after_now]
-        row, slot = np.nonzero(scene.agent[first:end, None] == agents)
-        row += first
-        step = (scene.frame[row] - start) // protocol.frame_step
+        first, now, after_now, end = scene.frame.searchsorted(
+            [start, cut.frame, cut.frame + 1, start + steps * protocol.frame_step]
+        ).tolist()
+        ids, offset, count = self._ids[cut.scene], self._first_row[cut.scene], after_now - now
+        # Whoever is absent at the last observed step goes to one spare slot, which is dropped.
+        slots = np.full(ids[first:end].max(initial=0) + 1, count, np.int32)
+        slots[ids[now:after_now]] = np.arange(count)
+        rows = np.full((count + 1, steps), -1)
+        step = (scene.frame[first:end] - start) // protocol.frame_step
+        rows[slots[ids[first:end]], step] = np.arange(offset + first, offset + end)
 
-        def spread(column: np.ndarray) -> np.ndarray:
-            dense = np.zeros((len(agents), steps, *column.shape[1:]), column.dtype)
-            dense[slot, step] = column
-            return dense
-
-        return {
-            "positions": spread(scene.positions[row]),
-            "sizes": spread(scene.sizes[row]),
-            "cues": spread(scene.cues[row]),
-            "features": spread(np.zeros((len(row), 0), np.float32)),
-            "actions": spread(self._actions[cut.scene][row].astype(np.float32)),
-            "present": spread(np.ones(len(row), bool)),
-            "labelled": spread(self._labelled[cut.scene][row]),
-            "key": self._first_row[cut.scene] + np.arange(now, after_now),
-            "scene": np.full(len(agents), scene.name),
-            "agent": agents,
+        window = {name: column.take(rows[:-1], axis=0) for name, column in self._columns.items()}
+        window["actions"] = window["actions"].astype(np.float32)
+        if self._feature_mean.size:
+            standard = (window["features"] - self._feature_mean) / self.schema.feature_spread
+            window["features"] = standard * window["present"][..., None]
+        key = np.arange(offset + now, offset + after_now)
+        if self._horizons is not None:
+            window["horizon_actions"] = self._horizons[key].astype(np.float32)
+        return window | {
+            "key": key,
+            "scene": np.full(count, scene.name),
+            "agent": scene.agent[now:after_now],
             "frame": scene.frame[now:after_now],
         }
 
     def unknown_labels(self) -> int:
-        """Count the labels that the vocabulary lacks."""
-        return sum(
-            int((scene.labels != "").sum() - known.sum())
-            for scene, known in zip(self.scenes, self._actions, strict=True)
-        )
+        """Count the labels that name no action of the vocabulary."""
+        groups = (list(self.schema.members(group).values()) for group in self.protocol.groups)
+        known = sum(self._columns["actions"][:, members].any(1).sum() for members in groups)
+        return int(sum((scene.labels != "").sum() for scene in self.scenes) - known)
 
 
 def collate(windows: list[Window], past_steps: int) -> Batch:
     """Join windows along the axis of the agents, and part the past from the future."""
     joined = {name: np.concatenate([window[name] for window in windows]) for name in windows[0]}
-    names = {name: joined.pop(name) for name in ("scene", "agent", "frame")}
-    key = torch.from_numpy(joined.pop("key"))
-    number = torch.repeat_interleave(torch.tensor([len(window["key"]) for window in windows]))
+    scene, agent, frame, key = (joined.pop(name) for name in ("scene", "agent", "frame", "key"))
+    horizon = torch.from_numpy(joined.pop("horizon_actions")) if "horizon_actions" in joined else None
+    number = torch.from_numpy(np.arange(len(windows)).repeat([len(window["key"]) for window in windows]))
     past, future = (
-        Tracks(**{name: torch.tensor(array[:, steps]) for name, array in joined.items()}, window=number)
+        Tracks(
+            **{name: torch.from_numpy(array[:, steps].copy()) for name, array in joined.items()},
+            window=number,
+        )
         for steps in (slice(past_steps), slice(past_steps, None))
     )
-    return Batch(past, future, key, **names)
+    return Batch(past, future, torch.from_numpy(key), scene, agent, frame, horizon_actions=horizon)
