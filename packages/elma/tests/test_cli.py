@@ -11,6 +11,7 @@ from trainkit.checkpoint import load_model
 
 REPOSITORY = Path(__file__).parents[3]
 FEW_SCENES = ["--data.train_scenes=3", "--data.val_scenes=1", "--data.test_scenes=1"]
+ERRORS = ["minADE", "minFDE", "jointADE", "jointFDE", "topADE", "topFDE"]
 
 
 def results(folder):
@@ -25,16 +26,21 @@ def test_a_short_fit_on_the_crowd_beats_the_trivial_baselines(run):
     assert table.loc["ELMA", "minADE"] < 0.6 * table.loc["constant velocity", "minADE"]
     assert table.loc["ELMA", "mAP"] > table.loc["repeat the last action", "mAP"] + 5
 
+    assert list(table.columns) == [*ERRORS, "collisions", "ASD", "FSD", "NLL", "mAP", "max mAP", "IS", "AM"]
+    assert table.loc["ELMA"].notna().all()
+    assert list(table.loc["constant velocity"].dropna().index) == [*ERRORS, "collisions"]
+    assert list(table.loc["the true futures"].dropna().index) == ["collisions"]
+    # The simulated people avoid each other, and straight lines do not.
+    assert table.loc["the true futures", "collisions"] < table.loc["constant velocity", "collisions"]
+
 
 def test_jaad_is_scored_beside_hand_calculated_baselines(jaad_root, fit, run, capsys):
     folder = run("test", "--ckpt_path", fit("--data", "jaad"))
     table = results(folder)
-    assert list(table.index) == [
-        "ELMA",
-        "proposal without energy",
-        "constant velocity",
-        "repeat the last action",
-    ]
+    assert table.index[0] == "ELMA"
+    assert "proposal without energy" in table.index
+    assert list(table.index[-2:]) == ["constant velocity", "repeat the last action"]
+    assert "collisions" not in table.columns
     # One agent is at step², so constant velocity misses by k(k + 1) after k steps. The other is exact.
     misses = [k * (k + 1) for k in range(1, 21)]
     assert table.loc["constant velocity", "minADE"] == pytest.approx(sum(misses) / 20 / 2)
@@ -91,8 +97,8 @@ def test_data_without_any_actions_is_scored_on_paths_alone(jaad_root, fit, run):
     for path in jaad_root.glob("annotations/*.xml"):
         path.write_text(path.read_text().replace('label="pedestrian"', 'label="people"'))
     table = results(run("validate", "--ckpt_path", fit("--data", "jaad")))
-    assert list(table.columns) == ["minADE", "minFDE"]
-    assert table.notna().all(axis=None)
+    assert list(table.columns) == [*ERRORS, "ASD", "FSD", "NLL"]
+    assert table[ERRORS].notna().all(axis=None)
 
 
 def test_the_chain_from_noise_trains_and_loads_without_a_proposal(fit, run):

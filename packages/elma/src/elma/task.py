@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from elma.augment import augment
 from elma.batch import Batch, Forecast, Tracks
 from elma.data.module import SceneData
-from elma.metrics import Scorecard
+from elma.metrics.scorecard import Scorecard, collision_rate
 from elma.plot import Gallery
 from elma.schema import Schema
 from elma.table import futures_table
@@ -28,6 +28,7 @@ class ForecastTask(Task):
     Attributes:
         schema: The protocol, vocabulary and scales of the training data.
         cards: The metrics of each of the `predictors`, and then those of the trivial forecast.
+        true_collisions: The collision rate of the true futures, in a ground view.
     """
 
     monitor: ClassVar[str] = "minADE"
@@ -82,8 +83,9 @@ class ForecastTask(Task):
 
     def build(self, facts: dict[str, Any]) -> None:
         self.schema = Schema.from_dict(facts)
-        cards = [Scorecard(len(self.schema.classes)) for _ in range(len(self.predictors) + 1)]
+        cards = [Scorecard(self.schema) for _ in range(len(self.predictors) + 1)]
         self.cards = cast(list[Scorecard], nn.ModuleList(cards))
+        self.true_collisions = collision_rate(self.schema)
         self.gallery = Gallery(self.schema, batches=0)
         self.build_networks()
 
@@ -107,6 +109,9 @@ class ForecastTask(Task):
         forecasts = (*self._sample_batch(batch), carry_on(batch.past, self.schema.protocol.future_steps))
         for card, forecast in zip(self.cards, forecasts, strict=True):
             card.update(forecast, batch)
+        if self.true_collisions is not None:
+            scored = batch.scored
+            self.true_collisions.update(batch.future.positions[scored, None], batch.future.window[scored])
         self.gallery.offer(batch, forecasts[0], batch_idx)
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
@@ -119,6 +124,8 @@ class ForecastTask(Task):
         *rows, (velocity, last_action) = (card.compute() for card in self.cards)
         scores = {name: paths | actions for name, (paths, actions) in zip(self.predictors, rows, strict=True)}
         scores |= {"constant velocity": velocity, "repeat the last action": last_action}
+        if self.true_collisions is not None:
+            scores["the true futures"] = {"collisions": float(self.true_collisions.compute()["collisions"])}
         return {name: row for name, row in scores.items() if row}
 
     def figure(self) -> Figure | None:
