@@ -13,14 +13,14 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from trainkit import classes, record, results, runs, settings
 from trainkit.checkpoint import load_weights
 from trainkit.data import DataModule, Split
 from trainkit.errors import UserError, reported
-from trainkit.fitting import fit_callbacks
+from trainkit.fitting import WholeCheckpoints, fit_callbacks
 from trainkit.task import Task
 
 TRAINER_DEFAULTS = {"num_sanity_val_steps": 0, "enable_model_summary": False}
@@ -77,10 +77,13 @@ class Cli(LightningCLI):
                 parser_class=Parser,
                 **kwargs,
             )
-        except BaseException:
+        except BaseException as error:
             runs.finish_wandb(self.loggers, exit_code=1)
             if self.new_folder:
                 runs.discard_if_unused(self.new_folder)
+            # Lightning ends without a word on Ctrl-C, and on SIGTERM even with the exit code of success.
+            if isinstance(error, SIGTERMException) or isinstance(error.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
             raise
         runs.finish_wandb(self.loggers, exit_code=0)
 
@@ -164,6 +167,7 @@ class Cli(LightningCLI):
         return super().instantiate_trainer(
             callbacks=callbacks,
             logger=self.loggers + _as_list(trainer.logger),
+            plugins=[WholeCheckpoints(), *_as_list(trainer.plugins)],
             enable_checkpointing=subcommand == "fit",
         )
 

@@ -14,19 +14,23 @@ Split = Literal["train", "val", "test"]
 
 
 class ExactShard(DistributedSampler):
-    """One process's share of an evaluation set.
+    """One process's share of an evaluation set, in whole batches.
 
-    The stock sampler repeats items to even out the shares, which shifts every mean.
+    The stock sampler repeats items to even out the shares, which shifts every mean. Whole batches are the
+    same for any number of processes, and so is whatever a model draws for them.
     """
 
+    def __init__(self, dataset: Dataset, processes: int, rank: int, batch_size: int) -> None:
+        super().__init__(dataset, processes, rank, shuffle=False)
+        every = range(len(dataset))  # type: ignore[arg-type]
+        self.indices = [index for index in every if index // batch_size % processes == rank]
+
     def __iter__(self) -> Iterator[int]:
-        return iter(self._indices())
+        return iter(self.indices)
 
     def __len__(self) -> int:
-        return len(self._indices())
-
-    def _indices(self) -> range:
-        return range(self.rank, len(self.dataset), self.num_replicas)  # type: ignore[arg-type]
+        # Lightning would let a process with no batch skip the evaluation, and the others wait for its scores.
+        return max(len(self.indices), int(self.rank > 0))
 
 
 class DataModule(LightningDataModule, ABC):
@@ -57,12 +61,10 @@ class DataModule(LightningDataModule, ABC):
         if batch_size < 1:
             raise UserError(f"data.batch_size is {batch_size}. It must be at least 1.")
         processes, rank = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
-        if 1 < processes > len(dataset):  # type: ignore[arg-type]
-            raise UserError(
-                f"A split has fewer items than the {processes} processes. Lower --trainer.devices."
-            )
-        sampler: DistributedSampler = (DistributedSampler if shuffle else ExactShard)(
-            dataset, processes, rank, shuffle=shuffle, seed=int(os.environ.get("PL_GLOBAL_SEED", 0))
+        sampler: DistributedSampler = (
+            DistributedSampler(dataset, processes, rank, seed=int(os.environ.get("PL_GLOBAL_SEED", 0)))
+            if shuffle
+            else ExactShard(dataset, processes, rank, batch_size)
         )
         return DataLoader(dataset, batch_size=batch_size, sampler=sampler, collate_fn=self.collate)
 

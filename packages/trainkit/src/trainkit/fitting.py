@@ -1,5 +1,6 @@
 """The callbacks of `fit`: checkpoints, resuming, seeds and a stop on divergence."""
 
+import io
 import os
 import shutil
 import warnings
@@ -10,10 +11,25 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.plugins import TorchCheckpointIO
+from torch.nn.parallel import DistributedDataParallel
 
 from trainkit import record
 from trainkit.errors import UserError
 from trainkit.files import atomic_path
+
+
+class WholeCheckpoints(TorchCheckpointIO):
+    """Replace a checkpoint only with a whole one.
+
+    Lightning writes in the temporary folder, and from another disk it then copies over the earlier file.
+    """
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        buffer = io.BytesIO()  # torch's own writer turns a full disk into an internal error
+        torch.save(checkpoint, buffer)
+        with atomic_path(path, overwrite=True) as partial:
+            partial.write_bytes(buffer.getbuffer())
 
 
 class BestCheckpoint(ModelCheckpoint):
@@ -93,18 +109,38 @@ class ValidateAtLastStep(Callback):
     """Validate when `max_steps` ends a run inside an epoch, so that its final weights can be the best."""
 
     def on_train_batch_end(self, trainer: Trainer, *args: Any, **kwargs: Any) -> None:
-        if trainer.global_step == trainer.max_steps:
+        if 0 < trainer.max_steps <= trainer.global_step:
             trainer.should_stop = True
 
 
+class ShareBuffers(Callback):
+    """Give every process the first one's buffers before validation.
+
+    DDP would do so in the first batch, and wait for ever for a process that has none.
+    """
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if isinstance(trainer.model, DistributedDataParallel):
+            for buffer in pl_module.buffers():
+                torch.distributed.broadcast(buffer, 0)
+            trainer.model.require_forward_param_sync = False
+
+
 class StopOnDivergence(Callback):
-    """Stop before a loss that is not finite can spoil the weights."""
+    """Stop before a loss that is not finite can spoil the weights, or spoiled weights a checkpoint."""
 
     def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: torch.Tensor) -> None:
         if not torch.isfinite(loss).all():
             raise UserError(
                 f"The loss became {loss.item()} at step {trainer.global_step}. Earlier checkpoints are "
                 "intact. Lower the learning rate, or check the data for extreme values."
+            )
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: Any) -> None:
+        if not all(weights.isfinite().all() for weights in pl_module.parameters()):
+            raise UserError(
+                f"The weights are not finite at step {trainer.global_step}. Earlier checkpoints are intact. "
+                "Lower the learning rate, or check the data for extreme values."
             )
 
 
@@ -115,6 +151,7 @@ def fit_callbacks(folder: Path, monitor: str) -> list[Callback]:
         ResumeWithCurrentSettings(),
         BatchSeed(),
         ValidateAtLastStep(),
+        ShareBuffers(),
         StopOnDivergence(),
         BestCheckpoint(checkpoints, f"val/{monitor}"),
         LastCheckpoint(checkpoints),
