@@ -1,25 +1,40 @@
-"""The `elma` command."""
+"""The `elma` command. It imports only what the chosen subcommand needs, so that help is quick."""
 
+import sys
 from collections.abc import Sequence
 
-from elma.data import crowd, jaad, titan  # noqa: F401 (importing a data set gives it its short name)
-from elma.data.module import SceneData
-from elma.model import Elma
-from elma.task import ForecastTask
-from trainkit import cli
+HELP = """\
+usage: elma COMMAND [options]
 
-# An epoch has at most 400 batches, so that training takes about as long on any data set.
-TRAINER_DEFAULTS = {"max_epochs": 16, "limit_train_batches": 400, "gradient_clip_val": 1.0}
+Forecast the paths and actions of everyone in a scene.
+
+  forecast  Continue the tracks in a table. Needs no training for people on foot.
+  fit       Train a model, or continue from --ckpt_path.
+  validate  Score a checkpoint on the validation split, beside the baselines.
+  test      Score a checkpoint on the test split, beside the baselines.
+  predict   Write a checkpoint's futures for the test split.
+  features  Store what a pretrained backbone sees in each box of a data set.
+
+`elma COMMAND --help` lists a command's options."""
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    """Run `elma fit`, `validate`, `test` or `predict`."""
-    cli.main(
-        args,
-        name="elma",
-        task=ForecastTask,
-        data=SceneData,
-        default_model=Elma,
-        default_data=crowd.crowd,
-        trainer_defaults=TRAINER_DEFAULTS,
-    )
+    """Run a command line, by default this process's."""
+    command, *rest = list(sys.argv[1:] if args is None else args) or ["--help"]
+    if command in ("-h", "--help"):
+        print(HELP)
+    elif command == "forecast":
+        from elma import forecast_command
+
+        forecast_command.main(rest)
+    elif command == "features":
+        from elma import features_command
+
+        features_command.main(rest)
+    elif command in ("fit", "validate", "test", "predict"):
+        from elma import training
+
+        training.run([command, *rest])
+    else:
+        print(f"elma: error: there is no command {command!r}.\n\n{HELP}", file=sys.stderr)
+        raise SystemExit(2)
