@@ -86,6 +86,57 @@ def jaad_root():
     return root
 
 
+@pytest.fixture(scope="session")
+def ethucy_txt():
+    """Agent 1 walks 0.5 m a step for 22 steps. Agent 2 walks beside it, but is gone after 10."""
+    rows = [(step, 1, 0.5 * step, 2.25) for step in range(22)] + [(s, 2, 0.4 * s, -1.5) for s in range(10)]
+    return "".join(f"{780 + 10 * step}.0\t{agent}.0\t{x:.2f}\t{y}\n" for step, agent, x, y in sorted(rows))
+
+
+@pytest.fixture
+def ethucy_root(ethucy_txt):
+    root = Path("data/ethucy")
+    for fold, other in (("eth", "hotel"), ("hotel", "eth")):
+        for name in (f"test/biwi_{fold}", f"train/biwi_{other}_train", f"val/biwi_{other}_val"):
+            write(root / fold / f"{name}.txt", ethucy_txt)
+    return root
+
+
+@pytest.fixture(scope="session")
+def kpf_files():
+    """Person 7 walks a pixel a frame from frame 5 to 280, and does several things. Track 8 is a parked car."""
+    box = "- {{ geom: {{ id1: {}, id0: 1, ts0: {}, ts1: 0.5, g0: {} , src: truth, }} }}\n".format
+    span = "timespan: [{{ tsr0: [{1}, {2}] }}]"
+    act = (
+        f"- {{{{ act: {{{{ act2: {{{{ {{0}}: 1.0 }}}}, {span}, actors: [{{{{ id1: 7, {span} }}}}] }}}} }}}}\n"
+    )
+    doing = [
+        ("activity_walking", 5, 233),
+        ("activity_carrying", 17, 232),
+        ("vehicle_moving", 5, 280),
+        ("Talking", 233, 240),
+        ("Opening", 234, 245),
+    ]
+    return {
+        "geom": '- { meta: "a clip" }\n'
+        + box(8, 0, "500 500 700 600")
+        + "".join(box(7, frame, f"{frame} 100 {frame + 20} 160") for frame in range(5, 281)),
+        "types": '- { meta: "Person 1 instances" }\n'
+        "- { types: { id1: 7 , cset3: { Person: 1.0 } } }\n"
+        "- { types: { id1: 8 , cset3: { Vehicle: 1.0 } } }\n",
+        "activities": "".join(act.format(*activity) for activity in doing),
+    }
+
+
+@pytest.fixture
+def actev_root(kpf_files):
+    root = Path("data/actev")
+    for clip in ("train/VIRAT_S_000001", "train/VIRAT_S_000201", "validate/VIRAT_S_040000"):
+        for kind, text in kpf_files.items():
+            write(root / f"{clip}.{kind}.yml", text)
+    return root
+
+
 @pytest.fixture
 def small_crowd():
     return elma.crowd(train_scenes=3, val_scenes=1, test_scenes=2)

@@ -1,11 +1,17 @@
+import contextlib
+import errno
 import os
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import elma
-from elma.metrics import Scorecard
+from elma.data.jaad import read_boxes
+from elma.metrics.scorecard import Scorecard
 from elma.trivial import carry_on
 from trainkit.errors import UserError
 
@@ -56,15 +62,67 @@ def test_a_damaged_cache_is_rebuilt(jaad_root):
     assert elma.jaad().scenes("test")[0].sizes[0].tolist() == [40, 100]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_xml_entities_are_refused_before_they_expand(encoding):
+    doubling = "".join(f'<!ENTITY e{n + 1} "&e{n};&e{n};">' for n in range(40))
+    Path("a.xml").write_text(
+        f'<!DOCTYPE a [<!ENTITY e0 "x">{doubling}]><annotations>&e40;</annotations>', encoding
+    )
+    with pytest.raises(UserError, match="defines XML entities"):
+        read_boxes(Path("a.xml"))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+@given(at=st.integers(0, 250), removed=st.integers(0, 8), junk=st.text('<>/"&\0.-e19 ', max_size=4))
+def test_any_damage_gives_finite_boxes_or_a_message(at, removed, junk):
+    box = '<box frame="3" xtl="1" ytl="2.5" xbr="30" ybr="40"><attribute name="id">a</attribute></box>'
+    text = f'<annotations><track label="ped">{box}{box}</track></annotations>'
+    Path("a.xml").write_text(text[:at] + junk + text[at + removed :])
+    with contextlib.suppress(UserError):
+        assert np.isfinite(read_boxes(Path("a.xml"))[["frame", "x", "y"]].to_numpy(np.float32)).all()
+
+
+def test_a_cache_that_cannot_be_made_does_not_fail_a_run(jaad_root):
+    Path("cache").write_text("a file in the folder's place")
+    assert elma.jaad().scenes("test")[0].sizes[0].tolist() == [40, 100]
+
+
+def test_a_full_cache_does_not_fail_a_run_and_keeps_no_partial_entry(jaad_root, monkeypatch):
+    def fill(file, **arrays):
+        file.write(b"PK")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "savez_compressed", fill)
+    assert elma.jaad().scenes("test")[0].sizes[0].tolist() == [40, 100]
+    assert not list(Path("cache").rglob("*.npz"))
+
+
+def test_a_second_reader_in_the_middle_of_a_write_gets_the_whole_scene(jaad_root, monkeypatch):
+    save, seen = np.savez_compressed, []
+
+    def interrupted(file, **arrays):
+        monkeypatch.setattr(np, "savez_compressed", save)
+        seen.append(elma.jaad().scenes("test")[0])
+        save(file, **arrays)
+
+    monkeypatch.setattr(np, "savez_compressed", interrupted)
+    seen.append(elma.jaad().scenes("test")[0])
+    monkeypatch.setattr(elma.jaad, "parse", lambda *args: pytest.fail("parsed again"))
+    seen.append(elma.jaad().scenes("test")[0])
+    assert [len(scene.frame) for scene in seen] == [31 + 31 + 10] * 3
+
+
 @pytest.mark.realdata
 @pytest.mark.skipif("SWARMCAST_TEST_DATA" not in os.environ, reason="SWARMCAST_TEST_DATA is not set")
 def test_real_jaad_gives_the_independently_measured_counts_and_baselines():
     with tarfile.open(Path(os.environ["SWARMCAST_TEST_DATA"]) / "jaad.tar.xz") as archive:
         archive.extractall("data", filter="data")
-    card, with_actions = Scorecard(classes=6), 0
-    for batch in elma.jaad().test_dataloader():
+    data = elma.jaad()
+    card, agents, with_actions = Scorecard(data.schema), 0, 0
+    for batch in data.test_dataloader():
         card.update(carry_on(batch.past, 20), batch)
+        agents += batch.scored.sum()
         with_actions += batch.future.labelled[batch.scored, 0, 0].sum()
-    assert (card.paths.agents, with_actions) == (24_361, 9_942)
+    assert (agents, with_actions) == (24_361, 9_942)
     paths, actions = card.compute()
-    assert paths | actions == pytest.approx({"minADE": 45.9, "minFDE": 107.6, "mAP": 74.5}, abs=0.05)
+    assert (paths["minADE"], paths["minFDE"], actions["mAP"]) == pytest.approx((45.9, 107.6, 74.5), abs=0.05)

@@ -1,19 +1,39 @@
 import contextlib
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import elma
-from elma.data.titan import read_clip
+from elma.augment import augment
+from elma.data.titan import KINDS, read_clip, read_ego
 from trainkit.errors import UserError
 
 reuses_its_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+SENSORS = "".join(
+    f"{step / 10},clip_4/images/{6 * step:06d}.png,{step / 10},-0.75,{step / 10},0.075,\n"
+    for step in range(1, 33)
+)
+
+
+def add_sensors(root, text=SENSORS):
+    path = root / "dataset/imu_data/clip_4/synced_sensors.csv"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def first_batch(data):
+    return data.collate([data.dataset("test")[0]])
 
 
 def read(text, encoding="utf-8"):
@@ -101,3 +121,55 @@ def test_the_first_of_two_boxes_for_one_agent_and_frame_is_kept_with_a_warning(t
     scene = elma.titan().scenes("test")[0]
     assert (len(scene.frame), scene.positions[0, 1]) == (64, 540)
     assert "clip_4: 1 rows repeat" in caplog.text
+
+
+def test_ego_motion_is_a_cue_of_its_frame_and_is_marked_where_it_is_missing(titan_root):
+    assert not first_batch(elma.titan()).past.cues[..., 3:].any()
+    assert "Ego-motion is missing" in elma.titan().summary("test")
+    add_sensors(titan_root)
+    assert "Ego-motion" not in elma.titan().summary("test")
+    add_sensors(titan_root, SENSORS.replace("000012.png,0.2,-0.75", "000012.png,0.2,"))
+    known = [-np.log(2), np.log(2), 1]  # asinh(3/4) = ln 2
+    np.testing.assert_allclose(first_batch(elma.titan()).past.cues[0, :3, 3:], [known, [0] * 3, known], 1e-6)
+
+
+def test_a_mirror_image_turns_the_car_the_other_way(titan_root):
+    add_sensors(titan_root)
+    data = elma.titan()
+    past = augment(data.collate([data.dataset("test")[0]] * 20), data.schema).past
+    heading, (acceleration, yaw) = past.displacements()[::2, 0, 0].sign(), past.cues[::2, 0, 3:5].sign().T
+    assert set(heading.tolist()) == {-1, 1}
+    assert torch.equal(yaw, heading)
+    assert (acceleration == -1).all()
+
+
+def test_a_model_is_served_the_cues_that_it_names_and_refused_those_that_the_data_lacks(titan_root):
+    add_sensors(titan_root)
+    data = elma.titan()
+    data.adopt(replace(data.schema, protocol=replace(data.protocol, cues=KINDS)))
+    for batch in (first_batch(data), next(iter(data.predict_dataloader()))):
+        assert batch.past.cues[:, 0].tolist() == [[1, 0, 0], [0, 1, 0]]
+    with pytest.raises(UserError, match="trained on other data"):
+        data.adopt(replace(data.schema, protocol=replace(data.protocol, cues=("weather",))))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        SENSORS.replace(",\n", "\r\n\r\n"),
+        "time,image,time,acceleration,time,yaw\n" + SENSORS.replace("/", "\\"),
+        SENSORS.replace(",", ";").replace(".", ",").replace(",png", ".png"),
+    ],
+    ids=["six columns", "header", "decimal commas"],
+)
+def test_sensors_saved_another_way_read_the_same(saved, titan_root):
+    expected = read_ego(add_sensors(titan_root))
+    pd.testing.assert_frame_equal(read_ego(add_sensors(titan_root, saved)), expected)
+
+
+@reuses_its_folder
+@given(at=st.integers(0, 200), removed=st.integers(0, 30), junk=st.text(',;"\n\0.-e19x', max_size=4))
+def test_any_damage_to_the_sensors_gives_finite_cues_or_a_message(at, removed, junk):
+    with contextlib.suppress(UserError):
+        cues = read_ego(add_sensors(Path(), SENSORS[:at] + junk + SENSORS[at + removed :]))
+        assert np.isfinite(cues.to_numpy(np.float32)).all()

@@ -9,6 +9,7 @@ from elma.data import social_force
 from elma.data.scene import Scene, measure
 from elma.data.windows import Windows, collate, find_cuts
 from elma.schema import Protocol
+from trainkit.errors import UserError
 
 PROTOCOL = Protocol("ground", "m", rate_hz=1, frame_step=10, past_steps=2, future_steps=2, groups=("action",))
 
@@ -36,6 +37,38 @@ def test_windows_score_who_spans_them_and_keep_everyone_last_seen_as_context(mis
         [(now + k, agent) in seen for k in (1, 2)] for now, agent in held
     ]
     assert len(set(batch.key.tolist())) == len(held)
+
+
+def test_a_thousand_agents_in_any_order_of_names_keep_their_own_tracks():
+    frame, agent = np.indices((4, 1000)).reshape(2, -1)
+    points = np.stack([frame, agent], 1).astype(np.float32)
+    scenes = [
+        Scene("s", 10 * frame, agent.astype(str), points, points, points[:, :0], np.full((4000, 1), ""))
+    ]
+    window = Windows(scenes, find_cuts(scenes, PROTOCOL), measure(scenes, PROTOCOL))[0]
+    assert window["agent"].tolist() == [str(name) for name in range(1000)]
+    assert window["positions"].tolist() == [[[step, name] for step in range(4)] for name in range(1000)]
+
+
+def test_frequencies_are_shares_of_the_steps_labelled_in_that_group(titan_root):
+    schema = elma.titan().schema
+    shares = dict(zip(schema.classes, schema.frequencies, strict=True))
+    assert shares["atomic actions", "walking"] == 20 / 32
+    assert shares["motion status", "moving"] == 1
+
+
+def test_eval_windows_takes_an_even_sample_of_all_but_the_training_split():
+    whole, sampled = (elma.crowd(4, 20, 20, eval_windows=count) for count in (None, 240))
+    assert len(sampled.dataset("train")) == len(whole.dataset("train")) == 4 * 11
+    for split in ("val", "test"):
+        cuts = sampled.dataset(split).cuts
+        assert sum(cut.scored for cut in cuts) == pytest.approx(240, rel=0.1)
+        assert {cut.scene for cut in cuts} == set(range(20))
+        assert "an even sample of" in sampled.summary(split)
+        assert len(whole.dataset(split)) == 20 * 11
+    assert len(elma.crowd(1, 1, 1, eval_windows=10**6).dataset("test")) == 11
+    with pytest.raises(UserError, match="eval_windows is 0"):
+        elma.crowd(eval_windows=0).dataset("test")
 
 
 def test_a_seeds_scene_does_not_depend_on_how_many_are_simulated():

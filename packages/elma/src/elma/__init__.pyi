@@ -1,10 +1,15 @@
 from .batch import Batch as Batch
 from .batch import Forecast as Forecast
 from .batch import Tracks as Tracks
+from .data.actev import actev as actev
 from .data.crowd import crowd as crowd
 from .data.ethucy import ethucy as ethucy
 from .data.jaad import jaad as jaad
 from .data.module import SceneData as SceneData
 from .data.titan import titan as titan
+from .data.tracks import tracks as tracks
+from .data.tracks_table import read_tracks as read_tracks
+from .forecaster import Forecaster as Forecaster
+from .futures_plot import plot_futures as plot_futures
 from .model import Elma as Elma
 from .task import ForecastTask as ForecastTask
