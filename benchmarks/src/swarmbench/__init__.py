@@ -1,1 +1,1 @@
-"""The Swarmcast demo and speed benchmarks."""
+"""Swarmcast's benchmark suites, demo and speed measurements."""

@@ -16,6 +16,7 @@ from evmap.data.flocks import LATEST_CONVERGENCE, flocks, run_to_convergence
 from evmap.data.simulated import seed_of
 from evmap.metrics.eot import ErrorOverTime
 from evmap.trivial import weighted_median
+from trainkit.data import Split
 
 # Futures are seeded above every seed of the benchmark, so that none repeats the true run's chance.
 FIRST_SEED = 2**40
@@ -47,6 +48,21 @@ def sequence_eot(data: flocks, index: int, name: str, futures: int, every: int) 
     return float(metric.compute()["overall"])
 
 
+def score(data: flocks, split: Split, sequences: int | None, futures: int, every: int) -> tuple[float, str]:
+    """Return the oracle's EOT on a split's first sequences, and a sentence that states it in full."""
+    names = data.sources(split)[:sequences]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        scored = pool.map(
+            lambda index: sequence_eot(data, index, names[index], futures, every), range(len(names))
+        )
+        errors = np.array(list(tqdm(scored, "Simulating futures", len(names), unit="sequence", disable=None)))
+    return float(errors.mean()), (
+        f"Oracle convergence EOT: {errors.mean():.3f} ± {errors.std() / np.sqrt(len(errors)):.3f} "
+        f"(standard error) on {len(errors)} of the {len(data.sources(split))} {split} flocks, "
+        f"{futures} futures every {every} ms."
+    )
+
+
 def main(args: Sequence[str] | None = None) -> None:
     """Print the oracle's EOT on the swarm benchmark."""
     parser = argparse.ArgumentParser("python -m swarmbench.oracle", description=__doc__)
@@ -57,19 +73,7 @@ def main(args: Sequence[str] | None = None) -> None:
     options = parser.parse_args(args)
     if min(options.futures, options.every) < 1:
         parser.error("--futures and --every must be at least 1")
-    data = flocks()
-    names = data.sources(options.split)[: options.sequences]
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        scored = pool.map(
-            lambda index: sequence_eot(data, index, names[index], options.futures, options.every),
-            range(len(names)),
-        )
-        errors = np.array(list(tqdm(scored, "Simulating futures", len(names), unit="sequence", disable=None)))
-    print(
-        f"Oracle convergence EOT: {errors.mean():.3f} ± {errors.std() / np.sqrt(len(errors)):.3f} "
-        f"(standard error) on {len(errors)} {options.split} flocks, "
-        f"{options.futures} futures every {options.every} ms"
-    )
+    print(score(flocks(), options.split, options.sequences, options.futures, options.every)[1])
 
 
 if __name__ == "__main__":
