@@ -3,9 +3,13 @@ import itertools
 import numpy as np
 import pytest
 
+import eventsynth
 import swarmsim
 from evmap.data.boids import boids
+from evmap.data.filming import SENSOR
 from evmap.data.flocks import flocks, run_to_convergence
+from evmap.data.simulated import seed_of
+from evmap.data.stream import Stream
 from evmap.data.varied import varied, varied_clip
 from trainkit.errors import UserError
 
@@ -40,7 +44,23 @@ def test_sequences_end_at_convergence_with_about_the_paper_s_event_rate():
     for clip in clips:
         assert clip.labels.convergence_ms - 1 < clip.stream.times_us[-1] / 1000 <= clip.labels.convergence_ms
     rate = sum(len(clip.stream.address) for clip in clips) / sum(clip.labels.duration_ms for clip in clips)
-    assert rate == pytest.approx(2800, rel=0.15)
+    assert rate == data.event_rate("val") == pytest.approx(2800, rel=0.15)
+
+
+@pytest.mark.parametrize("kind", ["flocks", "replaced flocks", "boids"])
+def test_footage_holds_the_frames_that_a_clip_s_events_came_from(kind):
+    data = {"flocks": flocks(), "replaced flocks": flocks(speed=0.3), "boids": boids("never")}[kind]
+    names = (
+        name
+        for name in data.sources("val")
+        if data.clip(name).labels.discarded_runs or "replaced" not in kind
+    )
+    name = next(names)
+    clip, footage = data.clip(name), data.footage(name)
+    frames = footage.frames_before((np.arange(len(footage.run)) + 0.5) / clip.scale.tick_ms, 128)
+    events = eventsynth.convert(frames, fps=1000, sensor=SENSOR, seed=seed_of(name))
+    assert np.array_equal(Stream.of(events).address, clip.stream.address)
+    assert (footage.frames_before(np.array([-5, 0]), 128) == frames[0]).all()
 
 
 def test_a_slower_flock_has_a_longer_tick_and_so_turns_more_in_one():

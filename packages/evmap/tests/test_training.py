@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,6 +10,7 @@ import evmap
 import swarmsim
 from evmap.data.filming import film
 from evmap.shipped import WEIGHTS
+from trainkit.checkpoint import load_model
 from trainkit.errors import UserError
 
 
@@ -24,6 +26,30 @@ def test_test_prints_eot_beside_both_trivial_predictors(run, trained, capsys, en
     # Trained on strengths 4 and 5.5, the best constant is 4. One test flock in three has 5.5.
     assert scores_of(folder).loc["best constant", "strength EOT"] == pytest.approx((1 - 4 / 5.5) / 3)
     assert (folder / "plot.png").is_file()
+    for file, column, expected in (
+        ("eot_by_strength", "eot", 1 - 4 / 5.5),
+        ("error_ratios", "ratio", 4 / 5.5),
+    ):
+        rows = pd.read_csv(folder / f"{file}.csv").query(
+            "predictor == 'best constant' and task == 'strength'"
+        )
+        assert rows.groupby("strength")[column].mean()[5.5] == pytest.approx(expected)
+    sequences = pd.read_csv(folder / "predictions.csv").groupby("sequence").last()
+    assert sequences["true_strength"].tolist() == [4, 5.5, 4]
+    assert (sequences["true_convergence_ms"] - sequences["t_ms"]).between(0, 3).all()
+
+
+def test_polarization_is_auxiliary_and_naming_the_targets_leaves_it_out(trained):
+    assert load_model(trained["motion"], evmap.EvMap).auxiliary
+    assert evmap.EvMap().auxiliary
+    assert not evmap.EvMap(targets=["strength", "convergence"]).auxiliary
+
+
+def test_without_a_readout_the_memories_alone_learn(run):
+    folder = run("fit --data.train 1 --data.val 1 --trainer.max_steps 2 --model.readout false")
+    weights = load_model(folder / "checkpoints" / "best.ckpt", evmap.EvMap).state_dict()
+    assert not any("readout" in name for name in weights)
+    assert weights["network.core.head.weight"].abs().sum() > 0
 
 
 def test_predict_writes_a_timeline_for_each_test_sequence(run, trained):
@@ -109,6 +135,23 @@ def test_fit_trains_on_a_folder_of_recordings_and_refuses_a_renamed_training_fil
     with pytest.raises(SystemExit):
         run("test --ckpt_path", checkpoint)
     assert "trained on 1 of" in capsys.readouterr().err
+
+
+def test_a_lead_in_is_taken_off_the_convergence_time_also_in_an_earlier_release_s_cache(
+    events, shifted, monkeypatch
+):
+    monkeypatch.setenv("SWARMCAST_CACHE", "cache")
+    late = shifted(events, events.t + 500_000)
+    eventsynth.write("late.h5", eventsynth.Events.concatenate([events[:1], late]))
+    Path("labels.csv").write_text("file,convergence_ms,split\nlate.h5,560,train\n")
+    (labels,) = evmap.recordings(".").reference_labels()
+    assert labels.convergence_ms == pytest.approx(60, abs=1)
+    (path,) = Path("cache").glob("*/*.npz")
+    stored = dict(np.load(path))
+    assert np.isnan(stored["convergence_ms"])
+    stored["convergence_ms"] = -stored.pop("offset_ms")
+    np.savez(path, **stored)
+    assert evmap.recordings(".").reference_labels()[0].convergence_ms == labels.convergence_ms
 
 
 def test_a_validation_split_without_labels_is_refused(run, folder, capsys):

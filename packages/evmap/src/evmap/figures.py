@@ -10,6 +10,8 @@ from torch import Tensor
 
 Results = Mapping[str, Mapping[str, Tensor]]
 
+GATES = {"short_gate": "σ_S, short-term", "long_gate": "σ_L, long-term"}
+
 
 def score_figure(
     curves: Mapping[str, Results], strengths: Sequence[float], change: pd.DataFrame | None
@@ -19,7 +21,7 @@ def score_figure(
     Args:
         curves: What `ErrorOverTime` computed, by task and then by predictor, the model first.
         strengths: The strengths that it sorted sequences into.
-        change: The timeline, with a column `truth`, of a sequence whose interaction changes.
+        change: The timeline, with a column `true_interacting`, of a sequence whose interaction changes.
     """
     rows = len(curves) + (change is not None)
     if not rows:
@@ -52,7 +54,7 @@ def _draw_task(left: Axes, right: Axes, task: str, results: Results, strengths: 
 
 
 def _draw_change(left: Axes, right: Axes, change: pd.DataFrame) -> None:
-    on = change["truth"] > 0.5
+    on = change["true_interacting"] > 0.5
     for panel in (left, right):
         band = panel.get_xaxis_transform()
         panel.fill_between(
@@ -60,7 +62,6 @@ def _draw_change(left: Axes, right: Axes, change: pd.DataFrame) -> None:
         )
     left.step(change["t_ms"], change["interacting"], where="post", label="predicted")
     left.set(title="Change detection", xlabel="time (ms)", ylabel="probability of interaction")
-    for column, label in (("short_gate", "σ_S, short-term"), ("long_gate", "σ_L, long-term")):
-        if column in change:
-            right.plot(change["t_ms"], change[column], label=label)
+    for column in change.filter(like="_gate"):
+        right.plot(change["t_ms"], change[column], label=GATES.get(column, column.replace("_", " ")))
     right.set(title="Update gates", xlabel="time (ms)", ylabel="mean gate")

@@ -1,22 +1,21 @@
 """evMAP as a trainable model."""
 
-import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import torch
+from torch import Tensor, nn
 
+from evmap.augmentation import Symmetries
 from evmap.data.stream import Stream
 from evmap.networks.encoder import Encoder, Observation
 from evmap.networks.evmap import EvMapNetwork
 from evmap.networks.fourier import FourierEncoder
+from evmap.networks.memory import DualMemory
 from evmap.networks.motion import MotionEncoder
 from evmap.scale import Scale
 from evmap.targets import Target
 from evmap.task import SwarmTask
 from trainkit.errors import UserError
-
-WARM_UP_SHARE = 0.05
 
 
 class EvMap(SwarmTask):
@@ -33,6 +32,8 @@ class EvMap(SwarmTask):
         learning_rate: The highest learning rate.
         weight_decay: AdamW's decay.
         schedule: `cosine` warms up and anneals over the whole run; `paper` divides by 5 every 25 epochs.
+        augment: Whether training mirrors, turns and shifts the clips.
+        readout: Whether the motion encoder adds a prediction of its own to that of the memory.
     """
 
     title = "evMAP"
@@ -50,20 +51,31 @@ class EvMap(SwarmTask):
         learning_rate: float = 3e-3,
         weight_decay: float = 0.05,
         schedule: Literal["cosine", "paper"] = "cosine",
+        augment: bool = True,
+        readout: bool = True,
     ) -> None:
-        super().__init__(targets, intervals, chunk_ticks, relative_loss)
+        super().__init__(
+            targets, intervals, chunk_ticks, relative_loss, learning_rate, weight_decay, schedule, augment
+        )
         self.save_hyperparameters()
-        if min(hidden, 1 if max_events is None else max_events) < 1 or min(learning_rate, weight_decay) < 0:
-            raise UserError("model.hidden and max_events must be positive, and no rate or decay negative.")
+        if min(hidden, 1 if max_events is None else max_events) < 1:
+            raise UserError("model.hidden and model.max_events must be positive.")
+        self.max_events = max_events
+
+    def make_core(self, outputs: int) -> nn.Module:
+        """Return the memory, which has the signature of `DualMemory.forward`."""
+        return DualMemory(outputs)
 
     def make_network(self, outputs: int) -> EvMapNetwork:
         encoder: Encoder
         if self.hparams["encoder"] == "motion":
-            encoder = MotionEncoder(self.chunk_ticks, self.hparams["hidden"], outputs)
+            encoder = MotionEncoder(
+                self.chunk_ticks, self.hparams["hidden"], outputs * self.hparams["readout"]
+            )
         else:
-            encoder = FourierEncoder(self.chunk_ticks, self.hparams["max_events"])
+            encoder = FourierEncoder(self.chunk_ticks, self.max_events)
         every_event = isinstance(encoder, FourierEncoder) and encoder.max_events is None
-        return EvMapNetwork(encoder, outputs, piecewise=every_event)
+        return EvMapNetwork(encoder, self.make_core(outputs), piecewise=every_event)
 
     def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
         return self.network.encoder.observe(stream, scale, ends)
@@ -72,22 +84,5 @@ class EvMap(SwarmTask):
     def history_ticks(self) -> int:
         return self.network.encoder.history_ticks
 
-    def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.AdamW(
-            self.parameters(),
-            self.hparams["learning_rate"],
-            weight_decay=self.hparams["weight_decay"],
-            foreach=True,
-        )
-        if self.hparams["schedule"] == "paper":
-            return [optimizer], [torch.optim.lr_scheduler.StepLR(optimizer, 25, 0.2)]
-        steps = self.trainer.estimated_stepping_batches
-        if not 0 < steps < math.inf:
-            raise UserError("The cosine schedule needs an end. Set trainer.max_epochs or trainer.max_steps.")
-
-        def share(step: int) -> float:
-            return min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
-
-        return [optimizer], [
-            {"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, share), "interval": "step"}
-        ]
+    def augmented(self, features: Tensor, clip: Tensor, symmetries: Symmetries) -> Tensor:
+        return self.network.encoder.augmented(features, clip, symmetries)

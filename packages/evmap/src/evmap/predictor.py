@@ -19,6 +19,7 @@ from evmap.scale_search import ScaleSearch, Start
 from evmap.shipped import shipped_model
 from evmap.task import SwarmTask
 from trainkit.checkpoint import load_model
+from trainkit.errors import UserError
 
 FLOCK_COLUMNS = [
     "strength",
@@ -75,6 +76,11 @@ class Predictor:
         frame_ms: float | None = None,
     ) -> None:
         self.model: SwarmTask = shipped_model() if checkpoint is None else load_model(checkpoint, SwarmTask)
+        if not self.model.reads_events:
+            raise UserError(
+                f"{self.model.title} reads the frames of simulated runs, and a recording is read as events. "
+                "Score it with `evmap test`, or use a model that reads events."
+            )
         self._hints = agent_px, tick_ms, frame_ms, Scale(**self.model.facts["scale"])
         self.reset()
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from evmap.curves import WriteCurves
 from evmap.data.boids import boids
 from evmap.data.flocks import flocks
 from evmap.data.module import SwarmData
@@ -20,4 +21,5 @@ TRAINER_DEFAULTS = {"max_epochs": 20, "gradient_clip_val": 1.0, "log_every_n_ste
 
 def run(args: Sequence[str]) -> Path:
     """Run one of the commands and return its folder."""
-    return cli.main(args, "evmap", SwarmTask, SwarmData, EvMap, DATA[0], TRAINER_DEFAULTS)
+    defaults = TRAINER_DEFAULTS | {"callbacks": [WriteCurves()]}
+    return cli.main(args, "evmap", SwarmTask, SwarmData, EvMap, DATA[0], defaults)

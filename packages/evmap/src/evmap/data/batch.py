@@ -9,19 +9,29 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from evmap.data.clip import Labels
+from evmap.data.clip import Clip, Labels
+from evmap.data.footage import Footage
 from evmap.networks.encoder import Observation
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One clip's observation, with the tick at which each chunk ends."""
+    """One clip's observation, with the tick at which each chunk ends.
+
+    A model whose chunks overlap keeps the `source` in place of an observation, and observes it as it goes.
+    """
 
     name: str
     observation: Observation
     ends: np.ndarray
     tick_ms: float
     labels: Labels
+    source: Clip | Footage | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes."""
+        return self.observation.features.nbytes + (self.source.nbytes if self.source else 0)
 
     @property
     def t_ms(self) -> np.ndarray:
@@ -36,7 +46,7 @@ class Batch:
     Attributes:
         features: All examples' items, one example after another.
         counts: The items in each chunk. (B, T)
-        ends: The tick at which each chunk ends. (T)
+        ends: The tick at which each chunk ends. (T), or (B, 1) for single chunks from different times
         tick_ms: Each example's tick. (B, 1)
         truth: Each label at each chunk's end, NaN where unknown or padded. (B, T)
         examples: The examples themselves, for scoring.

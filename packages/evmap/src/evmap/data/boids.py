@@ -67,7 +67,8 @@ class boids(SimulatedData):
     def usual_scale(self) -> Scale:
         return benchmark_scale(swarmsim.Boids.default_world)
 
-    def generate(self, index: int, seed: int) -> Clip:
+    def simulate(self, index: int, seed: int) -> tuple[swarmsim.Run, np.ndarray]:
+        """Return a sequence's run, and whether its interaction is on at each tick."""
         interacting, switches, ticks = {
             "never": (bool(index % 2), [], STEADY_TICKS),
             "fixed": (False, list(FIXED_SWITCHES), SWITCHED_TICKS),
@@ -77,8 +78,14 @@ class boids(SimulatedData):
                 SWITCHED_TICKS,
             ),
         }[self.hparams["switch"]]
-        run, truth = switched_run(interacting, switches, ticks, seed)
-        labels = Labels(ticks, polarization=swarmsim.polarization(run), interacting=truth)
+        return switched_run(interacting, switches, ticks, seed)
+
+    def replay(self, index: int, seed: int, labels: Labels) -> swarmsim.Run:
+        return self.simulate(index, seed)[0]
+
+    def generate(self, index: int, seed: int) -> Clip:
+        run, truth = self.simulate(index, seed)
+        labels = Labels(len(run) - 1, polarization=swarmsim.polarization(run), interacting=truth)
         return Clip(benchmark_stream(run, self.hparams["noise"], seed), self.usual_scale(), labels)
 
     def summary(self, split: Split) -> str:

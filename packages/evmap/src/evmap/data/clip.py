@@ -55,29 +55,58 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Events, their scale and the truth about them."""
+    """Events, their scale and the truth about them.
+
+    Attributes:
+        offset_ms: The time, on its recording's clock, at which the clip starts.
+    """
 
     stream: Stream
     scale: Scale
     labels: Labels
+    offset_ms: float = 0.0
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that its events take."""
+        return self.stream.address.nbytes + self.stream.times_us.nbytes + self.stream.starts.nbytes
 
     def save(self, path: Path) -> None:
         """Write the clip atomically as an .npz file."""
         with atomic_path(path, overwrite=True) as partial:
-            np.savez(partial, scale=json.dumps(asdict(self.scale)), **vars(self.stream), **vars(self.labels))
+            scale = json.dumps(asdict(self.scale))
+            np.savez(partial, scale=scale, offset_ms=self.offset_ms, **vars(self.stream), **vars(self.labels))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
         with np.load(path) as file:
             stream = Stream(**{name: file[name][()] for name in Stream.__dataclass_fields__})
-            return cls(stream, Scale(**json.loads(str(file["scale"]))), load_labels(path))
+            return cls(stream, load_scale(path), load_labels(path), load_offset(path))
 
 
 def load_labels(path: Path) -> Labels:
     """Read a saved clip's labels without its events."""
     with np.load(path) as file:
         return Labels(**{name: file[name][()] for name in Labels.__dataclass_fields__})
+
+
+def load_scale(path: Path) -> Scale:
+    """Likewise, its scale."""
+    with np.load(path) as file:
+        return Scale(**json.loads(str(file["scale"])))
+
+
+def load_offset(path: Path) -> float:
+    """Likewise, its offset. A file without the field holds it as a T_c at or before the clip's start."""
+    with np.load(path) as file:
+        return float(file["offset_ms"] if "offset_ms" in file else np.fmax(0, -file["convergence_ms"]))
+
+
+def count_events(path: Path) -> int:
+    """Likewise, the number of its events."""
+    with np.load(path) as file:
+        return int(file["starts"][-1])
 
 
 def cached(path: Path, load: Callable[[Path], T], make: Callable[[], Clip]) -> T:

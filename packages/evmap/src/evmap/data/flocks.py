@@ -40,6 +40,7 @@ class flocks(SimulatedData):
     """
 
     kind = "flocks"
+    wraps = True
 
     def __init__(
         self,
@@ -90,12 +91,15 @@ class flocks(SimulatedData):
         )
         return Clip(benchmark_stream(run, self.hparams["noise"], seed), scale, labels)
 
+    def replay(self, index: int, seed: int, labels: Labels) -> swarmsim.Run:
+        simulation = swarmsim.Simulation(self.rule(index), seed=seed + int(labels.discarded_runs))
+        return simulation.advance(int(labels.duration_ms))
+
     def summary(self, split: Split) -> str:
         labels = self.labels(split)
         ends = [clip.convergence_ms for clip in labels]
-        events = sum(len(self.clip(name).stream.address) for name in self.sources(split))
         return (
             f"{len(labels)} {split} flocks, median T_c {np.median(ends):.0f} ms, "
-            f"{events / sum(ends):,.0f} events/ms. {sum(clip.discarded_runs for clip in labels)} runs had no "
-            f"T_c by {LATEST_CONVERGENCE} ms and were replaced."
+            f"{self.event_rate(split):,.0f} events/ms. {sum(clip.discarded_runs for clip in labels)} runs "
+            f"had no T_c by {LATEST_CONVERGENCE} ms and were replaced."
         )

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -11,8 +12,10 @@ from torch.utils.data import Dataset
 
 from evmap.data.batch import Batch, Example
 from evmap.data.clip import Clip, Labels
+from evmap.data.footage import Footage
 from evmap.scale import Scale
 from trainkit.data import DataModule, Split
+from trainkit.errors import UserError
 
 MEMORY_BYTES = 3 * 2**30
 
@@ -38,13 +41,9 @@ class Examples(Dataset):
         if missing := [name for name in names if name not in found]:
             with ThreadPoolExecutor(torch.get_num_threads()) as pool:
                 made = dict(zip(missing, pool.map(self.make, missing), strict=True))
-            self.kept.update({name: item for name, item in made.items() if _size(item) <= MEMORY_BYTES})
+            self.kept.update({name: item for name, item in made.items() if item.nbytes <= MEMORY_BYTES})
             found |= made
         return [found[name] for name in names]
-
-
-def _size(example: Example) -> int:
-    return example.observation.features.nbytes
 
 
 class SwarmData(DataModule):
@@ -52,13 +51,17 @@ class SwarmData(DataModule):
 
     Attributes:
         further_targets: What the clips can teach besides the labels in `reference_labels`.
+        square: Whether every view is square, so that training may turn it by quarters.
+        wraps: Whether every view's edges join, so that training may shift it.
     """
 
     further_targets: tuple[str, ...] = ()
+    square = False
+    wraps = False
 
     def __init__(self) -> None:
         super().__init__()
-        self._kept: LRUCache = LRUCache(MEMORY_BYTES, _size)
+        self._kept: LRUCache = LRUCache(MEMORY_BYTES, attrgetter("nbytes"))
 
     @abstractmethod
     def clip(self, name: str) -> Clip:
@@ -72,6 +75,13 @@ class SwarmData(DataModule):
     def usual_scale(self) -> Scale:
         """Return the scale of a typical training clip."""
 
+    def footage(self, name: str) -> Footage:
+        """Return the frames of the same sequence as `clip`."""
+        raise UserError(
+            f"This model reads frames, and {type(self).__name__} data has only events. "
+            "Use --data flocks or boids, or a model that reads events."
+        )
+
     def names(self, split: Split) -> Sequence[str]:
         """Name the clips of a split."""
         return self.sources(split)
@@ -82,9 +92,7 @@ class SwarmData(DataModule):
     def dataset(self, split: Split) -> Examples:
         assert self.trainer is not None
         model: Any = self.trainer.lightning_module
-        return Examples(
-            lambda: self.names(split), lambda name: model.example(name, self.clip(name)), self._kept
-        )
+        return Examples(lambda: self.names(split), lambda name: model.read(self, name), self._kept)
 
     def collate(self, items: list[Example]) -> Batch:
         return Batch.of(items)

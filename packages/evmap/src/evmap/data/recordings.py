@@ -12,7 +12,7 @@ import pandas as pd
 
 import eventsynth
 from evmap.backlog import Backlog
-from evmap.data.clip import Clip, Labels, T, cached, load_labels
+from evmap.data.clip import Clip, Labels, T, cached, load_labels, load_offset, load_scale
 from evmap.data.module import SwarmData
 from evmap.data.simulated import CACHE_FORMAT, SPLITS
 from evmap.data.stream import Stream
@@ -96,16 +96,17 @@ class recordings(SwarmData):
         return [self._labels(name) for name in self.sources("train")]
 
     def usual_scale(self) -> Scale:
-        scales = [self.clip(name).scale for name in self.sources("train")]
+        scales = [self._cached(name, load_scale) for name in self.sources("train")]
         return statistics.median_low([(scale.tick_ms, index, scale) for index, scale in enumerate(scales)])[2]
 
     def summary(self, split: Split) -> str:
         return f"{len(self.sources(split))} {split} recordings from {self.root}."
 
     def _labels(self, name: str) -> Labels:
-        """Return a row's labels. The cached clip's own convergence time is the recording's time zero."""
+        """Return a row's labels, on the clip's clock."""
         stored, row = self._cached(name, load_labels), self.table.loc[name, list(LABEL_RANGES)]
-        return replace(stored, **dict(row, convergence_ms=stored.convergence_ms + row["convergence_ms"]))
+        convergence_ms = row["convergence_ms"] - self._cached(name, load_offset)
+        return replace(stored, **dict(row, convergence_ms=convergence_ms))
 
     @cached_property
     def _weights(self) -> str:
@@ -154,4 +155,4 @@ def _read_clip(path: Path, agent_px: float | None, tick_ms: float | None) -> Cli
         raise UserError(
             f"{path} lasts more than the {MAX_TICKS:,} ticks that training takes. Cut it into parts."
         )
-    return Clip(stream, start.scale, Labels(duration_ms, convergence_ms=-start.offset_ms))
+    return Clip(stream, start.scale, Labels(duration_ms), start.offset_ms)

@@ -1,6 +1,7 @@
 """Simulated data sets: seeds, and a cache on disk that fills itself."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +9,10 @@ from pathlib import Path
 import torch
 from tqdm import tqdm
 
-from evmap.data.clip import Clip, Labels, cached, load_labels
+import swarmsim
+from evmap.data.clip import Clip, Labels, T, cached, count_events, load_labels
 from evmap.data.filming import fingerprint
+from evmap.data.footage import Footage
 from evmap.data.module import SwarmData
 from trainkit.data import Split
 from trainkit.errors import UserError
@@ -31,10 +34,15 @@ class SimulatedData(SwarmData):
     """
 
     kind: str
+    square = True
 
     @abstractmethod
     def generate(self, index: int, seed: int) -> Clip:
         """Simulate and film one sequence. It may use the `MAX_ATTEMPTS` seeds from `seed` on."""
+
+    @abstractmethod
+    def replay(self, index: int, seed: int, labels: Labels) -> swarmsim.Run:
+        """Simulate again the run that `generate` filmed."""
 
     def check_settings(self) -> None:
         """Refuse sizes, noise and seeds that make no data set."""
@@ -75,7 +83,18 @@ class SimulatedData(SwarmData):
                 pass
 
     def clip(self, name: str) -> Clip:
-        return cached(self._path(name), Clip.load, lambda: self._generate(name))
+        return self._cached(name, Clip.load)
+
+    def footage(self, name: str) -> Footage:
+        if self.hparams["noise"]:
+            raise UserError("data.noise adds events, which a model of frames would not see. Leave it at 0.")
+        labels = self._labels(name)
+        return Footage(self.replay(*_index_and_seed(name), labels), self.usual_scale(), labels)
+
+    def event_rate(self, split: Split) -> float:
+        """Return a split's events a millisecond."""
+        events = sum(self._cached(name, count_events) for name in self.sources(split))
+        return events / sum(clip.duration_ms for clip in self.labels(split))
 
     def labels(self, split: Split) -> list[Labels]:
         """Return a split's labels."""
@@ -85,14 +104,17 @@ class SimulatedData(SwarmData):
         return self.labels("train")
 
     def _labels(self, name: str) -> Labels:
-        return cached(self._path(name), load_labels, lambda: self._generate(name))
+        return self._cached(name, load_labels)
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{seed_of(name)}.npz"
 
-    def _generate(self, name: str) -> Clip:
-        seed = seed_of(name)
-        return self.generate(seed // MAX_ATTEMPTS % MAX_SEQUENCES, seed)
+    def _cached(self, name: str, load: Callable[[Path], T]) -> T:
+        return cached(self._path(name), load, lambda: self.generate(*_index_and_seed(name)))
+
+
+def _index_and_seed(name: str) -> tuple[int, int]:
+    return seed_of(name) // MAX_ATTEMPTS % MAX_SEQUENCES, seed_of(name)
 
 
 def seed_of(name: str) -> int:

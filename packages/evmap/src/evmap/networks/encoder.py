@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor, nn
 
+from evmap.augmentation import Symmetries
 from evmap.data.stream import Stream
 from evmap.scale import Scale
 
@@ -56,6 +57,10 @@ class Encoder(nn.Module, ABC):
     @abstractmethod
     def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
         """Describe the chunks that end at these ticks, each from earlier events only."""
+
+    @abstractmethod
+    def augmented(self, features: Tensor, clip: Tensor, symmetries: Symmetries) -> Tensor:
+        """Return observed items as they would be under their clips' symmetries."""
 
     @abstractmethod
     def forward(self, features: Tensor, counts: Tensor, ends: Tensor, state: Tensor | None) -> Encoded:

@@ -1,4 +1,4 @@
-"""evMAP: an encoder under the dual-memory core."""
+"""evMAP: an encoder under a memory."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from evmap.networks.encoder import Encoder
-from evmap.networks.memory import DualMemory
 
 State = tuple[Tensor | None, ...]
 
@@ -33,16 +32,16 @@ class EvMapNetwork(nn.Module):
 
     Args:
         encoder: What turns chunks into tokens.
-        outputs: The number of outputs.
+        core: What remembers them and predicts, such as `DualMemory`.
         piecewise: Keep only the memories between pieces of a sequence, and compute the rest again for the
             gradient. With a token for every event, a long sequence would otherwise take 20 GB.
     """
 
-    def __init__(self, encoder: Encoder, outputs: int, piecewise: bool = False) -> None:
+    def __init__(self, encoder: Encoder, core: nn.Module, piecewise: bool = False) -> None:
         super().__init__()
         self.piecewise = piecewise
         self.encoder = encoder
-        self.core = DualMemory(outputs)
+        self.core = core
 
     def forward(self, features: Tensor, counts: Tensor, ends: Tensor, state: State | None = None) -> Output:
         if not self.piecewise or len(ends) <= PIECE_CHUNKS:
@@ -64,8 +63,7 @@ class EvMapNetwork(nn.Module):
     def _read(self, features: Tensor, counts: Tensor, ends: Tensor, state: State | None) -> Output:
         encoder_state, memories = state or (None, None)
         encoded = self.encoder(features.float(), counts, ends, encoder_state)
-        raw, gates, memories = self.core(encoded.queries, encoded.values, encoded.mask, memories)
-        measured = {"short_gate": gates[0], "long_gate": gates[1]}
+        raw, measured, memories = self.core(encoded.queries, encoded.values, encoded.mask, memories)
         if encoded.readout is not None:
             raw = raw + encoded.readout
         if encoded.polarization is not None:

@@ -6,12 +6,35 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from evmap.augmentation import Symmetries
 from evmap.data.stream import Stream
 from evmap.networks.encoder import WIDTH, Encoded, Encoder, Observation
 from evmap.scale import Scale
 
 # The "chunk embedding" is the chunk's time over a constant. Dividing by a sequence's length would leak T_c.
 TICKS_PER_UNIT = 1000
+
+
+def event_rows(
+    stream: Stream, scale: Scale, ends: np.ndarray, ticks: int, max_events: int | None
+) -> Observation:
+    """Return the events of the `ticks` before each end, thinned evenly to `max_events`.
+
+    A row is x and y as shares of the view, the polarity (1 at an agent's front, else −1), the time as a
+    share of those ticks, and the end itself.
+    """
+    tick_us = scale.tick_ms * 1000
+    firsts = stream.before((ends - ticks) * tick_us)
+    totals = stream.before(ends * tick_us) - firsts
+    counts = totals if max_events is None else np.minimum(totals, max_events)
+    chunk = np.repeat(np.arange(len(ends)), counts)
+    rank = np.arange(len(chunk)) - (np.cumsum(counts) - counts)[chunk]
+    events = firsts[chunk] + rank * totals[chunk] // counts[chunk]
+    polarity, y, x = np.unravel_index(stream.address[events], (2, stream.height, stream.width))
+    within = 1 + (stream.times_at(events) / tick_us - ends[chunk]) / ticks
+    leading = np.where(polarity == scale.bright, 1, -1)
+    columns = x / stream.width, y / stream.height, leading, within, ends[chunk] / TICKS_PER_UNIT
+    return Observation(np.stack(columns, 1).astype(np.float16), counts)
 
 
 class FourierEncoder(Encoder):
@@ -33,18 +56,10 @@ class FourierEncoder(Encoder):
         self.norm = nn.LayerNorm(WIDTH)
 
     def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
-        tick_us = scale.tick_ms * 1000
-        firsts = stream.before((ends - self.history_ticks) * tick_us)
-        totals = stream.before(ends * tick_us) - firsts
-        counts = totals if self.max_events is None else np.minimum(totals, self.max_events)
-        chunk = np.repeat(np.arange(len(ends)), counts)
-        rank = np.arange(len(chunk)) - (np.cumsum(counts) - counts)[chunk]
-        events = firsts[chunk] + rank * totals[chunk] // counts[chunk]
-        polarity, y, x = np.unravel_index(stream.address[events], (2, stream.height, stream.width))
-        within = 1 + (stream.times_at(events) / tick_us - ends[chunk]) / self.history_ticks
-        leading = np.where(polarity == scale.bright, 1, -1)
-        columns = x / stream.width, y / stream.height, leading, within, ends[chunk] / TICKS_PER_UNIT
-        return Observation(np.stack(columns, 1).astype(np.float16), counts)
+        return event_rows(stream, scale, ends, self.history_ticks, self.max_events)
+
+    def augmented(self, features: Tensor, clip: Tensor, symmetries: Symmetries) -> Tensor:
+        return symmetries.move_rows(features, clip)
 
     def forward(self, features: Tensor, counts: Tensor, ends: Tensor, state: Tensor | None) -> Encoded:
         mask = torch.arange(max(1, int(counts.max())), device=counts.device) < counts[..., None]

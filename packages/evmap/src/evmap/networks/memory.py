@@ -21,27 +21,45 @@ class Remembered(NamedTuple):
 
     Attributes:
         outputs: The predictions after each chunk. (B, T, outputs)
-        gates: The mean update gates σ_S and σ_L. (2, B, T)
+        gates: The mean update gates σ_S and σ_L, under their names in a timeline. (B, T) each
         memories: SM and LM after the last chunk. (2, B, rows, D)
     """
 
     outputs: Tensor
-    gates: Tensor
+    gates: dict[str, Tensor]
     memories: Tensor
 
 
 class CrossAttention(nn.Module):
     """LN(Q + attention of Q over S), with one norm for each memory. Read and Write are both this."""
 
-    def __init__(self) -> None:
+    def __init__(self, memories: int = 2) -> None:
         super().__init__()
-        self.gain = nn.Parameter(torch.ones(2, 1, 1, WIDTH))
-        self.bias = nn.Parameter(torch.zeros(2, 1, 1, WIDTH))
+        self.gain = nn.Parameter(torch.ones(memories, 1, 1, WIDTH))
+        self.bias = nn.Parameter(torch.zeros(memories, 1, 1, WIDTH))
 
     def forward(self, queries: Tensor, source: Tensor, padding: Tensor | None = None) -> Tensor:
         scores = queries @ source.mT / math.sqrt(WIDTH)
         weights = (scores if padding is None else scores + padding).softmax(-1)
         return torch.addcmul(self.bias, F.layer_norm(queries + weights @ source, (WIDTH,)), self.gain)
+
+
+class Head(nn.Linear):
+    """One linear layer on a whole memory."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(ROWS * WIDTH, outputs)
+        nn.init.zeros_(self.weight)
+
+    def forward(self, memory: Tensor) -> Tensor:
+        # Adam moves all 1,024 weights of an output at once, so unscaled they would swamp it.
+        return super().forward(memory.flatten(-2) / ROWS)
+
+
+def masking(mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return, for real tokens (B, T, n), what pads their attention, what averages them, and if any exist."""
+    shares = mask / mask.sum(-1, keepdim=True).clamp(min=1)
+    return torch.where(mask, 0.0, -1e4)[:, :, None], shares[:, :, None], mask.any(-1)[..., None, None]
 
 
 class DualMemory(nn.Module):
@@ -54,8 +72,7 @@ class DualMemory(nn.Module):
         self.write = CrossAttention()
         self.from_tokens = nn.Linear(WIDTH, 4 * WIDTH)  # W_xm and W_x, for each memory
         self.from_short = nn.Linear(WIDTH, 4 * WIDTH, bias=False)  # W_mm and W_m, for each memory
-        self.head = nn.Linear(ROWS * WIDTH, outputs)
-        nn.init.zeros_(self.head.weight)
+        self.head = Head(outputs)
 
     def update(self, projected_tokens: Tensor, read: Tensor) -> tuple[Tensor, Tensor]:
         """Return m_t and σ_m of Eqs. 1–3. As published, both memories' gates see the short-term read."""
@@ -68,14 +85,9 @@ class DualMemory(nn.Module):
         """Step through tokens shaped (B, T, n, D), starting from `memories` or afresh."""
         if memories is None:
             memories = self.initial.expand(-1, len(queries), -1, -1)
-        shares = (mask / mask.sum(-1, keepdim=True).clamp(min=1))[:, :, None]
-        paddings = torch.where(mask, 0.0, -1e4)[:, :, None]
-        occupied = mask.any(-1)[..., None, None]
         history, mean_gates = [], []
-        steps = (
-            tensor.unbind(1) for tensor in (queries, self.from_tokens(values), shares, paddings, occupied)
-        )
-        for query, projected, share, padding, any_token in zip(*steps, strict=True):
+        steps = (tensor.unbind(1) for tensor in (queries, self.from_tokens(values), *masking(mask)))
+        for query, projected, padding, share, any_token in zip(*steps, strict=True):
             updated, gate = self.update(projected, self.read(query, memories))
             memories = torch.where(any_token, self.write(memories, updated, padding), memories)
             history.append(memories)
@@ -83,5 +95,5 @@ class DualMemory(nn.Module):
 
         (short, long), gates = torch.stack(history, 2), torch.stack(mean_gates, 2)
         mixed = torch.lerp(long, short, torch.sigmoid(gates[0] - gates[1]).to(long))
-        # Adam moves all 1,024 weights of an output at once, so unscaled they would swamp it.
-        return Remembered(self.head(mixed.flatten(2) / ROWS), gates.mean((-2, -1)), memories)
+        named = dict(zip(("short_gate", "long_gate"), gates.mean((-2, -1)), strict=True))
+        return Remembered(self.head(mixed), named, memories)

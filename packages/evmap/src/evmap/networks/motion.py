@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from evmap.augmentation import Symmetries
 from evmap.data.stream import Stream
 from evmap.networks.encoder import WIDTH, Encoded, Encoder, Observation
 from evmap.scale import Scale
@@ -35,7 +36,7 @@ class MotionEncoder(Encoder):
     Args:
         chunk_ticks: The length of a chunk.
         hidden: The width of the network that reads each track.
-        outputs: The number of outputs that the readout adds to.
+        outputs: The number of outputs that the readout adds to, or 0 for no readout.
     """
 
     history_ticks = LAGS + int(QUIET_TICKS) + 1
@@ -47,7 +48,7 @@ class MotionEncoder(Encoder):
         self.track = _mlp(FEATURES, hidden, GROUPS * (EVIDENCE + 1) + 1)
         self.token = nn.Linear(SUMMARY + 1, WIDTH)
         self.horizon = nn.Parameter(torch.randn(len(HORIZONS_TICKS), WIDTH))
-        self.readout = _mlp(len(HORIZONS_TICKS) * (SUMMARY + 1), hidden, outputs)
+        self.readout = _mlp(len(HORIZONS_TICKS) * (SUMMARY + 1), hidden, outputs) if outputs else None
         self.register_buffer("mirror", torch.tensor(MIRROR, dtype=torch.float32), persistent=False)
         decay = torch.exp(-chunk_ticks / torch.tensor(HORIZONS_TICKS))
         self.register_buffer("decay", decay[:, None], persistent=False)
@@ -58,11 +59,12 @@ class MotionEncoder(Encoder):
         tracks, counts = trace(points, area, ends, *view)
         return Observation(describe(tracks, counts, ends, area).astype(np.float16), counts)
 
+    def augmented(self, features: Tensor, clip: Tensor, symmetries: Symmetries) -> Tensor:
+        """Only mirror, as each track is described in its own frame."""
+        return torch.where(symmetries.mirrored[clip, None], features * self.mirror, features)
+
     def forward(self, features: Tensor, counts: Tensor, ends: Tensor, state: Tensor | None) -> Encoded:
         chunk = torch.repeat_interleave(counts.flatten())
-        if self.training:
-            flipped = torch.rand(len(counts), device=counts.device) < 0.5
-            features = torch.where(flipped[chunk // counts.shape[1], None], features * self.mirror, features)
         per_track = self._weighted(features)
         sums = per_track.new_zeros(counts.numel(), per_track.shape[1]).index_add(0, chunk, per_track)
         running = self._running_sums(sums.view(*counts.shape, -1), state)
@@ -72,7 +74,8 @@ class MotionEncoder(Encoder):
         summary = torch.cat([summary, 2 * elapsed - 1], -1)
         tokens = self.token(summary) + self.horizon
         mask = torch.ones_like(tokens[..., 0], dtype=torch.bool)
-        return Encoded(tokens, tokens, mask, self.readout(summary.flatten(2)), polarization, running[:, -1])
+        readout = None if self.readout is None else self.readout(summary.flatten(2))
+        return Encoded(tokens, tokens, mask, readout, polarization, running[:, -1])
 
     def _weighted(self, features: Tensor) -> Tensor:
         """Return each track's weighted evidence, weights, and weighted moments of its heading."""
