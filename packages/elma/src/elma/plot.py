@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from elma.batch import Batch, Forecast
+from elma.paths_plot import SAMPLES_LABEL, draw_past, draw_samples
 from elma.schema import Schema
-from elma.table import name_actions
+from elma.table import name_actions, origins
 
 ROWS, COLUMNS = 2, 3
 # In an image, people move almost only sideways, and at true scale their paths would hide each other.
@@ -57,7 +58,7 @@ class Gallery:
         past, future = batch.past, batch.future
         labels = batch.scored * (1 + past.labelled[:, -1].sum(1))
         agent = int((labels == labels.max()).nonzero().median())
-        samples = forecast.positions[agent]
+        samples, origin = forecast.positions[agent], origins(batch)[agent]
         nearest = int((samples - future.positions[agent]).norm(dim=-1).mean(1).argmin())
         neighbours = (past.window == past.window[agent]).nonzero().flatten().tolist()
         ends = {"truth": future.actions[agent, -1], "nearest": forecast.actions[agent, nearest, -1]}
@@ -65,12 +66,14 @@ class Gallery:
         self.examples.append(
             Example(
                 title=f"{batch.scene[agent]}, frame {batch.frame[agent]}, agent {batch.agent[agent]}",
-                past=_array(past.positions[agent]),
-                truth=_array(future.positions[agent]),
-                samples=_array(samples),
+                past=origin + _array(past.positions[agent]),
+                truth=origin + _array(future.positions[agent]),
+                samples=origin + _array(samples),
                 weights=_array(forecast.weights[agent]),
                 nearest=nearest,
-                others=[_array(past.positions[i, past.present[i]]) for i in neighbours if i != agent],
+                others=[
+                    origin + _array(past.positions[i, past.present[i]]) for i in neighbours if i != agent
+                ],
                 caption="\n".join(filter(None, lines)),
             )
         )
@@ -81,7 +84,7 @@ class Gallery:
         for panel, example in enumerate(self.examples, start=1):
             columns = min(COLUMNS, len(self.examples))
             self._draw_example(figure.add_subplot(-(-len(self.examples) // columns), columns, panel), example)
-        figure.suptitle(f"{model}: {self.schema.protocol}")
+        figure.suptitle(f"{model}: {self.schema.protocol}", parse_math=False)
         figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
         return figure
 
@@ -94,12 +97,11 @@ class Gallery:
         def onward(path: np.ndarray) -> np.ndarray:
             return np.concatenate([example.past[-1:], path]).T
 
-        axes.plot([], [], color="tab:blue", lw=1.2, label="samples, darker if more probable")
-        for path, share in zip(example.samples, example.weights / example.weights.max(), strict=True):
-            axes.plot(*onward(path), color="tab:blue", alpha=0.12 + 0.68 * share, lw=1.2)
+        axes.plot([], [], color="tab:blue", lw=1.2, label=SAMPLES_LABEL)
+        draw_samples(axes, example.past[-1], example.samples, example.weights, "tab:blue")
         axes.plot(*onward(example.samples[example.nearest]), color="cyan", lw=3, label="nearest sample")
         axes.plot(*onward(example.truth), ".--", color="tab:red", label="truth")
-        axes.plot(*example.past.T, "o-", color="black", markevery=[-1], lw=2, label="observed")
+        draw_past(axes, example.past, "black", lw=2, label="observed")
         # The view fits this agent alone: distant neighbours must not shrink it.
         box, camera = axes.dataLim.frozen(), self.schema.protocol.view == "camera"
         stretch = CAMERA_STRETCH if camera else 1
@@ -108,14 +110,15 @@ class Gallery:
         (left, bottom), (right, top) = middle - reach, middle + reach
         axes.plot([], [], "o-", color="0.7", label="others, observed")
         for path in example.others:
-            axes.plot(*path.T, "o-", color="0.7", markevery=[-1], zorder=1)
+            draw_past(axes, path, "0.7", zorder=1)
         axes.set(xlim=(left, right), ylim=(bottom, top), aspect=stretch)
         if camera:
             axes.invert_yaxis()
         # Names come from the user's files, and matplotlib would read $…$ in them as mathematics.
         axes.set_title(example.title, fontsize=10, parse_math=False)
         axes.set_xlabel(example.caption, fontsize=9, parse_math=False)
-        axes.set_ylabel(self.schema.protocol.unit + (f", stretched {stretch}×" if camera else ""))
+        unit = self.schema.protocol.unit
+        axes.set_ylabel(f"{unit}, stretched {stretch}×" if camera else unit, parse_math=False)
 
 
 def _array(tensor: Tensor) -> np.ndarray:

@@ -10,10 +10,11 @@ from rich.console import Console
 from rich.table import Table
 
 from trainkit.files import atomic_path
+from trainkit.spreadsheet import NUMBER
 from trainkit.task import Task
 
 MOST_COLUMNS = 5
-FORMULA_START = r"^([=+\-@\t\r])"
+FORMULA_START = r"[=+\-@\t\r]"
 
 
 def print_scores(scores: pd.DataFrame) -> None:
@@ -30,12 +31,14 @@ def print_scores(scores: pd.DataFrame) -> None:
 
 
 def report_scores(model: Task, summary: str, folder: Path) -> None:
-    """Print the scores and save them, with the model's figure, in the run's folder."""
+    """Print the scores and save them, with their protocol and the model's figure, in the run's folder."""
     scores = model.latest_scores
     table = pd.DataFrame(list(scores.values()), index=pd.Index(scores, name="predictor"))
     print_scores(table)
     print(summary)
     write_csv(table.reset_index(), folder / "results.csv")
+    with atomic_path(folder / "protocol.txt") as partial:
+        partial.write_text(summary + "\n", encoding="utf-8")
     print(f"Scores: {folder / 'results.csv'}")
     if (figure := model.figure()) is not None:
         with atomic_path(folder / "plot.png") as partial:
@@ -55,7 +58,8 @@ def write_predictions(trainer: Trainer, tables: list[pd.DataFrame], path: Path) 
 
 def write_csv(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
     """Write a table atomically. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = table.select_dtypes(exclude=["number", "bool"]).astype("string")
-    table = table.assign(**{name: text[name].str.replace(FORMULA_START, r"'\1", regex=True) for name in text})
+    for name, text in table.select_dtypes(exclude=["number", "bool"]).astype("string").items():
+        formula = text.str.match(FORMULA_START, na=False) & ~text.str.fullmatch(NUMBER, na=False)
+        table = table.assign(**{name: text.mask(formula, "'" + text)})
     with atomic_path(path, overwrite) as partial:
         table.to_csv(partial, index=False)

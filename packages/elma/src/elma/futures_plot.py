@@ -1,0 +1,91 @@
+"""The picture of a table's futures: history, sampled paths and actions, as in the paper's Figs. 4 and 5."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from elma.data.tracks_recording import Recording, split_scenes
+from elma.data.tracks_table import Columns, check_tracks
+from elma.paths_plot import SAMPLES_LABEL, draw_past, draw_samples
+
+MOST_SCENES, COLUMNS = 6, 3
+MOST_NAMED = 25  # agents in a panel: more names would hide the paths
+MARKERS = "^sDPXv*hp<>"
+
+
+def plot_futures(tracks: pd.DataFrame, futures: pd.DataFrame, columns: Columns | None = None) -> Figure:
+    """Draw the `futures` that `Forecaster.forecast` made of `tracks`, with the same `columns`."""
+    table = check_tracks(tracks, columns or {})
+    # The picture counts in frames, so a table that has them needs no rate.
+    return futures_figure(split_scenes(table, 1 if "frame" in table else None), futures)
+
+
+def futures_figure(recordings: list[Recording], futures: pd.DataFrame) -> Figure:
+    """Draw the first scenes, one to a panel."""
+    if "scene" in futures:
+        wanted = set(futures["scene"].unique())
+        recordings = [recording for recording in recordings if recording.name in wanted]
+    shown = recordings[:MOST_SCENES]
+    columns = min(len(shown), COLUMNS)
+    rows = -(-len(shown) // columns)
+    figure = Figure(
+        figsize=(9, 8) if len(shown) == 1 else (5 * columns, 5 * rows + 0.6), layout="constrained"
+    )
+    actions = sorted(futures["action"].unique()) if "action" in futures else []
+    markers = dict(zip(actions, itertools.cycle(MARKERS)))
+    for panel, recording in enumerate(shown, start=1):
+        own = futures[futures["scene"] == recording.name] if "scene" in futures else futures
+        _draw_scene(figure.add_subplot(rows, columns, panel), recording, own, markers)
+    if len(shown) < len(recordings):
+        figure.suptitle(f"The first {len(shown)} of {len(recordings):,} scenes")
+    keys = [Line2D([], [], color="0.2", lw=2.5, marker="o"), Line2D([], [], color="0.5", lw=1.2)]
+    keys += [Line2D([], [], color="0.2", ls="", marker=marker, mfc="white") for marker in markers.values()]
+    labels = ["observed", SAMPLES_LABEL, *(f"likeliest future: {_short(action)}" for action in markers)]
+    legend = figure.legend(keys, labels, loc="outside lower center", ncols=3, frameon=False)
+    # Names come from the user's files, and matplotlib would read $…$ in them as mathematics.
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def _draw_scene(axes: Axes, recording: Recording, futures: pd.DataFrame, markers: dict[str, str]) -> None:
+    now, agents = recording.frame.max(), futures.groupby("agent", sort=False, observed=True)
+    recent, track = recording.frame >= now - (futures["frame"].max() - now), recording.tracks()
+    for number, (name, own) in enumerate(agents):
+        code, color = recording.names.get_loc(name), f"C{number % 10}"
+        first, end = np.searchsorted(recording.agent, [code, code + 1])
+        rows = first + np.flatnonzero(recent[first:end] & (track[first:end] == track[end - 1]))
+        past, samples = recording.positions[rows], own["sample"].nunique()
+        # A break in the line shows where the agent was not seen.
+        breaks = np.flatnonzero(np.diff(recording.frame[rows]) > 1.5 * recording.interval) + 1
+        draw_past(axes, np.insert(past, breaks, np.nan, axis=0), color, lw=2.5, mec="black", zorder=3)
+        paths = own[["x", "y"]].to_numpy().reshape(samples, -1, 2)
+        weights = own["weight"].to_numpy().reshape(samples, -1)[:, 0]
+        draw_samples(axes, past[-1], paths, weights, color)
+        label = _short(name)
+        if markers:
+            likeliest = weights.argmax()
+            doing = own["action"].to_numpy().reshape(samples, -1)[likeliest]
+            for action in dict.fromkeys(doing):
+                points = paths[likeliest, doing == action].T
+                axes.plot(*points, ls="", marker=markers[action], ms=5, color=color, mfc="white")
+            label += ": " + " → ".join(_short(action) for action, _ in list(itertools.groupby(doing))[:3])
+        if len(agents) <= MOST_NAMED:
+            box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
+            style = {"textcoords": "offset points", "fontsize": 9, "bbox": box, "in_layout": False}
+            axes.annotate(label, past[-1], (6, 6), parse_math=False, **style)
+    when = f"frame {now:.15g}" if recording.numbered else recording.last_time
+    scene = "Futures" if recording.name is None else f"{_short(recording.name)}: futures"
+    axes.set_title(f"{scene} after {when}", fontsize=11, parse_math=False)
+    unit = f" ({recording.unit})" if recording.unit else ""
+    axes.set(xlabel=f"x{unit}", ylabel=f"y{unit}")
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.autoscale_view()
+
+
+def _short(name: object) -> str:
+    return text if len(text := str(name)) <= 30 else text[:29] + "…"
