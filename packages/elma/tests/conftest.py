@@ -104,7 +104,7 @@ def ethucy_root(ethucy_txt):
 
 @pytest.fixture(scope="session")
 def kpf_files():
-    """Person 7 walks a pixel a frame from frame 5 to 280, and does several things. Track 8 is a parked car."""
+    """Person 7 walks a pixel a frame from frame 5 to 280, doing several things. Track 8 is a parked car."""
     box = "- {{ geom: {{ id1: {}, id0: 1, ts0: {}, ts1: 0.5, g0: {} , src: truth, }} }}\n".format
     span = "timespan: [{{ tsr0: [{1}, {2}] }}]"
     act = (

@@ -77,7 +77,7 @@ def test_a_clip_without_activities_has_no_labels_and_says_so(actev_root):
     [
         "- { geom: { g0: 1 2.5 3 4, ts0: 9, id1: 123456789012345678 } }",
         "- {'geom': {'id1': 123456789012345678, 'ts0': 9, 'g0': '1 2.5 3 4',},}  # checked",
-        '---\n- { meta: "id1: 5, ts0: 1" }\n\n- { "id1": 123456789012345678, "ts0": 9, "g0": "1.0 2.5 3e0 4" }',
+        '---\n- { meta: "id1: 5, ts0: 1" }\n\n- { "id1": 123456789012345678, "ts0":9, "g0":"1 2.5 3e0 4" }',
         "- geom:\n    g0: 1 2.5 3 4\n    id1: 123456789012345678\n    ts0: 9\n",
     ],
 )
@@ -115,6 +115,7 @@ def test_swapped_corners_and_repeated_rows_change_nothing(actev_root, kpf_files)
         ("types", "- &a { id1: 1, obj_type: x }\n- *a", "aliases"),
         ("types", "[" * 100, "over 20 levels"),
         ("activities", "- { act: { act2: a, actors: [{ id1: 1 }] } }", "entry 1 needs"),
+        ("activities", "", "not a list"),
         ("activities", "- { act: ", "not valid YAML"),
     ],
     ids=lambda value: value[:20],

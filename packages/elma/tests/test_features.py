@@ -48,15 +48,18 @@ def draw(image, left, walking, rng):
 
 
 def film(clips):
-    """Write JAAD clips of four people who stay in place, so that only the picture shows their action."""
+    """Write JAAD clips of four people who stay in place, and swap actions from one clip to the next.
+
+    In an even number of clips, only the picture shows who does what.
+    """
     root, rng = Path("data/jaad"), np.random.default_rng(0)
     for folder in ("annotations", "annotations_vehicle", "split_ids/default"):
         (root / folder).mkdir(parents=True)
     for split, count in clips.items():
         names = [f"{split}_{number}" for number in range(count)]
         (root / f"split_ids/default/{split}.txt").write_text("\n".join(names))
-        for name in names:
-            walking, tracks = rng.permutation(4) < 2, ""
+        for number, name in enumerate(names):
+            walking, tracks = (np.arange(4) + number) % 2 == 0, ""
             for person in range(4):
                 action = (
                     f'<attribute name="action">{"walking" if walking[person] else "standing"}</attribute>'
@@ -110,7 +113,7 @@ def trained_scores(backbone, fit, run):
 
 
 def test_a_model_tells_actions_apart_that_show_only_in_the_picture(untrained, fit, run, refusal):
-    film({"train": 4, "val": 1, "test": 3})
+    film({"train": 2, "val": 1, "test": 2})
     precision, checkpoint = trained_scores(TINY, fit, run)
     assert precision > 90  # guessing gives about 50
     assert load_model(checkpoint, elma.ForecastTask).schema.backbone == TINY

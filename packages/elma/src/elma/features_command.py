@@ -1,7 +1,7 @@
 """The `elma features` command."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -15,7 +15,7 @@ from elma.data.titan import titan
 from trainkit.data import Split
 from trainkit.errors import UserError, reported
 
-DATA_SETS = {"actev": actev, "jaad": jaad, "titan": titan}
+DATA_SETS: dict[str, Callable[[str], FilmedData]] = {"actev": actev, "jaad": jaad, "titan": titan}
 
 
 def main(args: Sequence[str]) -> None:

@@ -52,7 +52,7 @@ class actev(FilmedData):
     name = "actev"
     protocol = PROTOCOL
     classes = tuple(("activity", name) for name in ACTIVITIES)
-    how_to_get = "Get its annotations with `git clone https://gitlab.kitware.com/viratdata/viratannotations data/actev`."
+    how_to_get = "Get it with `git clone https://gitlab.kitware.com/viratdata/viratannotations data/actev`."
     frame_folders = ("videos", "videos_original")
     how_to_get_frames = "The videos are at https://viratdata.org."
 

@@ -37,7 +37,7 @@ class ethucy(ClipData):
     protocol = PROTOCOL
     how_to_get = (
         "Get it with `git clone --depth 1 https://github.com/StanfordASL/Trajectron-plus-plus && "
-        "mkdir -p data && cp -r Trajectron-plus-plus/experiments/pedestrians/raw data/ethucy`."
+        "mkdir -p data/ethucy && cp -r Trajectron-plus-plus/experiments/pedestrians/raw/* data/ethucy`."
     )
 
     def __init__(

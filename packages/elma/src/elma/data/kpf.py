@@ -78,7 +78,7 @@ def read_types(path: Path) -> dict[str, str]:
 
 
 def read_activities(path: Path) -> list[Span]:
-    """Read who does what and when, with names in lower case. An actor without a timespan has its activity's."""
+    """Read who does what and when, in lower case. An actor without a timespan has its activity's."""
     spans = []
     for number, entry in _entries(path, "act"):
         try:
@@ -110,7 +110,7 @@ def _entries(path: Path, kind: str) -> Iterator[tuple[int, Any]]:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > DEEPEST or isinstance(event, yaml.AliasEvent):
                 raise UserError(f"{path} has YAML aliases or over {DEEPEST} levels, unlike KPF. {REMEDY}")
-        entries = yaml.load(text, yaml.CBaseLoader) or []
+        entries = yaml.load(text, yaml.CBaseLoader)
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML ({' '.join(str(error).split())}). {REMEDY}") from None
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
