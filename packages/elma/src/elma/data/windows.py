@@ -44,13 +44,9 @@ class Windows(Dataset[Window]):
         self.scenes, self.cuts, self.schema, self.protocol = scenes, cuts, schema, schema.protocol
         self._first_row = np.cumsum([0] + [len(scene.frame) for scene in scenes]).tolist()
         self._ids = [np.unique(scene.agent, return_inverse=True)[1] for scene in scenes]
-        # The rows of all scenes, and then one of zeros that stands for every absence.
         parts = [self._encode(scene) for scene in scenes]
         self._columns = {
-            name: np.concatenate(
-                [*(part[name] for part in parts), np.zeros((1, *like.shape[1:]), like.dtype)]
-            )
-            for name, like in (parts[0] if parts else {}).items()
+            name: _stacked([part[name] for part in parts]) for name in (parts[0] if parts else ())
         }
         self._horizons = self._columns.pop("horizon", None)
         self._feature_mean = np.array(schema.feature_mean, np.float32)
@@ -109,6 +105,13 @@ class Windows(Dataset[Window]):
         groups = (list(self.schema.members(group).values()) for group in self.protocol.groups)
         known = sum(self._columns["actions"][:, members].any(1).sum() for members in groups)
         return int(sum((scene.labels != "").sum() for scene in self.scenes) - known)
+
+
+def _stacked(parts: list[np.ndarray]) -> np.ndarray:
+    """Join the scenes' rows, and add one of zeros that stands for every absence."""
+    absent = np.zeros((1, *parts[0].shape[1:]), parts[0].dtype)
+    # pandas hands out columns, and `take` would copy a whole array in that order for every window.
+    return np.ascontiguousarray(np.concatenate([*parts, absent]))
 
 
 def collate(windows: list[Window], past_steps: int) -> Batch:
