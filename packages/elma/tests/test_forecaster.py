@@ -175,7 +175,7 @@ def test_the_plot_shows_each_scenes_history_samples_and_actions(straight):
     figure = elma.plot_futures(tracks, straight.forecast(tracks, 30, samples=2))
     figure.savefig(io.BytesIO(), dpi=20)
     panel = figure.axes[1]
-    assert [text.get_text() for text in panel.texts] == ["a: $\\x$", "b: $\\x$"]
+    assert [text.get_text() for text in panel.get_legend().texts] == ["a: $\\x$", "b: $\\x$"]
     assert panel.lines[0].get_xdata()[-1] == pytest.approx(1.25 * 119 / 30)
     likelier, other = panel.collections[0].get_colors()[:, 3]
     assert likelier > other

@@ -88,6 +88,12 @@ def test_a_doubtful_table_is_refused_with_its_cause(old, new, message):
         split_scenes(elma.read_tracks("a.csv"), 25)
 
 
+def test_another_spelling_is_no_new_scene_or_agent():
+    table = read("frame,id,x,y,scene\n0,e\u0301,0,0,HALL\n1,é,1,0,Hall\n2,é,2,0,Hall\n2,É,2,0,Hall\n")
+    (recording,) = split_scenes(table, None)
+    assert (recording.name, list(recording.names)) == ("Hall", ["É", "é"])
+
+
 def test_columns_can_be_named_and_left_out():
     table = read("t,tag,x,y,z,action\n4,a,1,2,3,walk\n", frame="T", agent="tag", y="z", action="")
     assert table.to_dict("records") == [{"frame": 4, "agent": "a", "x": 1, "y": 3}]
@@ -100,6 +106,7 @@ def test_columns_can_be_named_and_left_out():
         ("Time (ms)", ["7000", "7500"]),
         ("time", ["9:59:59.75", "10:00:00.25"]),
         ("timestamp", ["2024-05-31 23:59:59.5", "2024-06-01T00:00:00"]),
+        ("time", ["31.05.2024 10:00:00.25", "31.05.2024 10:00:00.75"]),
         ("datetime", ["2024-03-31T01:59:59.5+01:00", "2024-03-31T03:00:00+02:00"]),
     ],
 )
@@ -110,11 +117,15 @@ def test_times_half_a_second_apart_give_two_frames_a_second(heading, times):
 
 @pytest.mark.parametrize(
     ("times", "message"),
-    [(["01/02/2024 10:00", "01/02/2024 10:01"], "2024-05-31"), (["23:59:59", "00:00:00"], "midnight")],
+    [
+        (["01/02/2024 10:00", "01/02/2024 10:01"], "2024-05-31"),
+        (["23:59:59", "00:00:00"], "midnight"),
+        (["45365.41666", "45365.41667"], "days"),
+    ],
 )
 def test_ambiguous_times_are_refused(times, message):
     with pytest.raises(UserError, match=message):
-        read("time,id,x,y\n" + "".join(f"{time},a,0,0\n" for time in times))
+        split_scenes(read("time,id,x,y\n" + "".join(f"{time},a,0,0\n" for time in times)), None)
 
 
 @pytest.mark.parametrize("digits", [0, 2])

@@ -1,5 +1,7 @@
 """The `elma` command. It imports only what the chosen subcommand needs, so that help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +28,10 @@ def main(args: Sequence[str] | None = None) -> None:
     elif command == "forecast":
         from elma import forecast_command
 
+        if args is None:
+            # Searching torch's objects for cycles, on import and at exit, would take a third of the time.
+            gc.set_threshold(500_000)
+            atexit.register(gc.freeze)
         forecast_command.main(rest)
     elif command == "features":
         from elma import features_command

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from elma.data.tracks_recording import Recording, split_scenes
@@ -13,7 +14,7 @@ from elma.data.tracks_table import Columns, check_tracks
 from elma.paths_plot import SAMPLES_LABEL, draw_past, draw_samples
 
 MOST_SCENES, COLUMNS = 6, 3
-MOST_NAMED = 25  # agents in a panel: more names would hide the paths
+COLORS = 10  # with more agents than these, a colour no longer names one
 MARKERS = "^sDPXv*hp<>"
 
 
@@ -45,18 +46,22 @@ def futures_figure(recordings: list[Recording], futures: pd.DataFrame) -> Figure
     keys = [Line2D([], [], color="0.2", lw=2.5, marker="o"), Line2D([], [], color="0.5", lw=1.2)]
     keys += [Line2D([], [], color="0.2", ls="", marker=marker, mfc="white") for marker in markers.values()]
     labels = ["observed", SAMPLES_LABEL, *(f"likeliest future: {_short(action)}" for action in markers)]
-    legend = figure.legend(keys, labels, loc="outside lower center", ncols=3, frameon=False)
+    _as_text(figure.legend(keys, labels, loc="outside lower center", ncols=3, frameon=False))
+    return figure
+
+
+def _as_text(legend: Legend) -> None:
     # Names come from the user's files, and matplotlib would read $…$ in them as mathematics.
     for text in legend.get_texts():
         text.set_parse_math(False)
-    return figure
 
 
 def _draw_scene(axes: Axes, recording: Recording, futures: pd.DataFrame, markers: dict[str, str]) -> None:
     now, agents = recording.frame.max(), futures.groupby("agent", sort=False, observed=True)
     recent, track = recording.frame >= now - (futures["frame"].max() - now), recording.tracks()
+    keys = []
     for number, (name, own) in enumerate(agents):
-        code, color = recording.names.get_loc(name), f"C{number % 10}"
+        code, color = recording.names.get_loc(name), f"C{number % COLORS}"
         first, end = np.searchsorted(recording.agent, [code, code + 1])
         rows = first + np.flatnonzero(recent[first:end] & (track[first:end] == track[end - 1]))
         past, samples = recording.positions[rows], own["sample"].nunique()
@@ -74,10 +79,9 @@ def _draw_scene(axes: Axes, recording: Recording, futures: pd.DataFrame, markers
                 points = paths[likeliest, doing == action].T
                 axes.plot(*points, ls="", marker=markers[action], ms=5, color=color, mfc="white")
             label += ": " + " → ".join(_short(action) for action, _ in list(itertools.groupby(doing))[:3])
-        if len(agents) <= MOST_NAMED:
-            box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
-            style = {"textcoords": "offset points", "fontsize": 9, "bbox": box, "in_layout": False}
-            axes.annotate(label, past[-1], (6, 6), parse_math=False, **style)
+        keys.append((Line2D([], [], color=color, lw=2.5), label))
+    if len(keys) <= COLORS:
+        _as_text(axes.legend(*zip(*keys, strict=True), fontsize=9, framealpha=0.7))
     when = f"frame {now:.15g}" if recording.numbered else recording.last_time
     scene = "Futures" if recording.name is None else f"{_short(recording.name)}: futures"
     axes.set_title(f"{scene} after {when}", fontsize=11, parse_math=False)

@@ -2,6 +2,8 @@
 
 import logging
 import math
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -93,8 +95,10 @@ def split_scenes(table: pd.DataFrame, fps: float | None) -> list[Recording]:
         log.warning("%s has a z column. Forecasts use x and y alone.", source)
     if fps is not None and "frame" in table:
         table = table.drop(columns="time", errors="ignore")
-    scene, scenes = _codes(table["scene"]) if "scene" in table else (np.zeros(len(table), int), [None])
-    agent, agents = _codes(table["agent"])
+    scene, scenes = (
+        _codes(table["scene"], folded) if "scene" in table else (np.zeros(len(table), int), [None])
+    )
+    agent, agents = _codes(table["agent"], exact)
     times = pd.Index(table["time"]) if "time" in table else None
     clock = table["frame"].to_numpy() if "frame" in table else pd.factorize(times, sort=True)[0]
     positions = table[["x", "y"]].to_numpy()
@@ -132,12 +136,23 @@ def too_many(source: object, agents: int) -> UserError:
     )
 
 
-def _codes(names: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Number names in one order, whether they are text or numbers: 2 comes before 10."""
+def exact(name: object) -> str:
+    """Return a name as text, with each accent stored in one way."""
+    return unicodedata.normalize("NFC", str(name))
+
+
+def folded(name: object) -> str:
+    """Return a name as text that ignores letter case too."""
+    return unicodedata.normalize("NFKC", str(name)).casefold()
+
+
+def _codes(names: pd.Series, key: Callable[[object], str]) -> tuple[np.ndarray, pd.Index]:
+    """Number the names with different keys, each in its commonest spelling. 2 comes before 10."""
     codes, unique = pd.factorize(names)
-    text = np.array([str(name) for name in unique], dtype=object)
-    order = np.lexsort((text, [len(name) for name in text]))
-    return np.argsort(order)[codes], unique[order]
+    counts, keys = np.bincount(codes), np.array([key(name) for name in unique], dtype=object)
+    order = np.lexsort((unique.astype(str), -counts, keys, [len(text) for text in keys]))
+    new = np.append(True, keys[order][1:] != keys[order][:-1])
+    return (new.cumsum() - 1)[np.argsort(order)][codes], unique[order[new]]
 
 
 def _usual_interval(agent: np.ndarray, clock: np.ndarray) -> float:
@@ -159,8 +174,10 @@ def _timing(
         return {"frame": frame, "seconds": seconds, "fps": fps, "last_time": None}
     elapsed = times - times.min()
     seconds = (elapsed.total_seconds() if elapsed.dtype.kind == "m" else elapsed).to_numpy()
+    rate = 1 / (_usual_interval(agent, seconds) or 1)
+    if times.dtype.kind == "f" and 30_000 < times.min() < 60_000 and rate > 1000:
+        raise UserError(f"The times in {source} look like a spreadsheet's days. Multiply them by 86400.")
     if frame is None:
-        rate = 1 / _usual_interval(agent, seconds)
         if fps and seconds.any() and not 0.9 < fps / rate < 1.1:
             raise UserError(
                 f"The times in {source} give {rate:.4g} rows a second, but fps is {fps:g}. Leave fps out. If "

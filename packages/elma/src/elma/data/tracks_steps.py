@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from elma.data.scene import Scene
-from elma.data.tracks_recording import MOST_AGENTS, Recording, too_many
+from elma.data.tracks_recording import MOST_AGENTS, Recording, folded, too_many
 from elma.schema import Protocol
 from trainkit.errors import UserError
 
@@ -101,9 +101,9 @@ def history(recording: Recording, protocol: Protocol) -> Steps:
 
 def respell(recording: Recording, vocabulary: Iterable[str]) -> Recording:
     """Give labels the letter case of the first word in `vocabulary` that matches them."""
-    spelling = {word.casefold(): word for word in reversed(list(vocabulary))}
+    spelling = {folded(word): word for word in reversed(list(vocabulary))}
     codes, labels = pd.factorize(recording.actions)
-    labels = np.array([spelling.get(label.casefold(), label) for label in labels], dtype=object)
+    labels = np.array([spelling.get(folded(label), label) for label in labels], dtype=object)
     return replace(recording, actions=labels[codes])
 
 

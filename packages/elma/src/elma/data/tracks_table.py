@@ -3,11 +3,13 @@
 import contextlib
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
 
 from trainkit.errors import UserError
 from trainkit.files import atomic_path, cache_folder
@@ -198,6 +200,13 @@ def _stamps(source: Path | str, cells: pd.Series) -> pd.Series | None:
             raise UserError(f"{source} has times on both sides of midnight. Add their dates.")
         return seconds
     stamps = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    if stamps.isna().all():
+        # A date in a local form is taken only if it cannot be read in two ways.
+        with warnings.catch_warnings(action="ignore"):
+            forms = {guess_datetime_format(text[~blank].iloc[0], first) for first in (True, False)} - {None}
+        readings = [pd.to_datetime(text, format=form, utc=True, errors="coerce") for form in forms]
+        whole = [reading for reading in readings if (blank | reading.notna()).all()]
+        stamps = whole[0] if whole and whole[0].equals(whole[-1]) else stamps
     zoned = text.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$")
     require(source, cells, blank | stamps.notna(), "seconds, or a date and time like 2024-05-31 14:03:07.25")
     require(source, cells, blank | zoned | (not zoned.any()), "a time with a zone, like the others")
