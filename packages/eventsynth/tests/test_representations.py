@@ -57,11 +57,11 @@ def test_hot_pixels_fire_far_more_than_the_rest(random_events):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: count_frames(EVENTS, 0.01), "whole number of microseconds"),
+        (lambda: count_frames(EVENTS, 0.01), "bin_us must be a whole number"),
         (lambda: count_frames(EVENTS, 1, 0, 10**12), "limit"),
         (lambda: voxel_grid(EVENTS, 0), "bins"),
         (lambda: time_surface(EVENTS, 0), "tau_us"),
-        (lambda: add_noise(EVENTS, -1), "at least 0"),
+        (lambda: add_noise(EVENTS, -1), "rate_hz must be a number from 0"),
         (lambda: add_noise(EVENTS, 1e15), "chunk by chunk"),
     ],
 )

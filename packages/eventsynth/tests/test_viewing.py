@@ -61,7 +61,7 @@ def test_a_picture_shows_the_window_in_the_middle(tmp_path, decode):
     [
         (CORNERS[:0], "a.gif", {}, "no events"),
         (CORNERS, "a.jpg", {}, "end its name with"),
-        (CORNERS, "a.gif", {"window_us": 0}, "at least 1 µs"),
+        (CORNERS, "a.gif", {"window_us": 0}, "window_us must be a number from 1"),
         (CORNERS, "a.gif", {"full_scale": 0}, "full scale"),
         (Events([0, 10**12], [0, 0], [0, 0], [0, 0], 1, 1), "a.mp4", {}, "500,000 frames"),
     ],

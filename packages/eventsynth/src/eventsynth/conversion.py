@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eventsynth.checks import check_type, whole
 from eventsynth.errors import EventError
 from eventsynth.events import MAX_TIME_US, Columns, Events
 from eventsynth.grey import GreyScale
@@ -60,17 +61,14 @@ class Converter:
         threads: int | None = None,
     ) -> None:
         check_rate(fps)
-        if not isinstance(seed, (int, np.integer)) or seed < 0:
-            raise EventError(f"seed must be a whole number from 0 up, not {seed!r}.")
-        if threads is not None and (not isinstance(threads, (int, np.integer)) or threads < 1):
-            raise EventError(f"threads must be a whole number from 1 up, not {threads!r}.")
+        check_type("sensor", sensor, Sensor | None, "a Sensor, such as Sensor.preset('clean')")
         if backend not in ("numba", "v2e"):
             raise EventError(f"backend must be 'numba' or 'v2e', not {backend!r}.")
         self._fps = fps
         self._sensor = sensor or Sensor()
-        self._seed = int(seed)
+        self._seed = whole("seed", seed, 0)
         self._backend = backend
-        self._threads = threads
+        self._threads = None if threads is None else whole("threads", threads, 1)
         self._grey = GreyScale(white, self._sensor.hdr)
         self._camera: _Camera | None = None
         self._shape: tuple[int, ...] = ()
@@ -91,10 +89,10 @@ class Converter:
             or not (np.abs(times) < MAX_TIME_US).all()
         ):
             raise EventError(f"times_us must be {count} finite numbers of microseconds, one for each frame.")
-        whole = np.rint(times) if times.dtype.kind == "f" else times
-        clock = np.concatenate([self._last_us, whole.astype(np.int64)])
+        rounded = np.rint(times) if times.dtype.kind == "f" else times
+        clock = np.concatenate([self._last_us, rounded.astype(np.int64)])
         gaps = np.diff(clock)
-        if ((np.diff(whole) == 0) & (np.diff(times) > 0)).any():
+        if ((np.diff(rounded) == 0) & (np.diff(times) > 0)).any():
             raise EventError(
                 "Frames are under a microsecond apart; times_us is in microseconds, not seconds."
             )

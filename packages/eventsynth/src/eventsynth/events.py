@@ -1,11 +1,13 @@
 """The one event type that everything here takes and returns."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eventsynth.checks import check_type, number
 from eventsynth.errors import EventError
 
 MAX_SIDE = 8192
@@ -32,6 +34,19 @@ def checked_size(width: int, height: int) -> tuple[int, int]:
     if max(width, height) > MAX_SIDE:
         raise EventError(f"A {width}x{height} sensor is past the limit of {MAX_SIDE:,} pixels a side.")
     return int(width), int(height)
+
+
+def checked_time(name: str, time_us: float | None) -> int | None:
+    """Return the first whole microsecond at or after a time that a caller gave, held to the clock's range."""
+    if time_us is None:
+        return None
+    time_us = min(max(number(name, time_us, -math.inf), -MAX_TIME_US), MAX_TIME_US + 1)
+    return int(time_us) + int(time_us > int(time_us))
+
+
+def check_events(events: object) -> None:
+    """Refuse anything but `Events`."""
+    check_type("events", events, Events, "Events, as from eventsynth.read or Events.from_numpy")
 
 
 def binary_polarity(p: np.ndarray) -> np.ndarray:
@@ -105,6 +120,7 @@ class Events:
     @classmethod
     def from_numpy(cls, array: np.ndarray, width: int, height: int) -> Self:
         """Take a structured array with the fields x, y, t and p, as Tonic uses them; p may be ±1."""
+        check_type("array", array, np.ndarray, "a structured NumPy array")
         if not set(DTYPES) <= set(array.dtype.names or ()):
             raise EventError(f"The array needs the fields x, y, t and p, but its type is {array.dtype}.")
         return cls(array["t"], array["x"], array["y"], binary_polarity(array["p"]), width, height)
@@ -113,6 +129,8 @@ class Events:
     def concatenate(cls, parts: Iterable["Events"]) -> "Events":
         """Join successive pieces of one stream."""
         pieces = list(parts)
+        for piece in pieces:
+            check_events(piece)
         sizes = {(piece.width, piece.height) for piece in pieces}
         if len(sizes) != 1:
             raise EventError(
@@ -138,8 +156,9 @@ class Events:
 
     def between(self, start_us: int | None = None, stop_us: int | None = None) -> "Events":
         """Return a view of the events with ``start_us <= t < stop_us``."""
-        first = None if start_us is None else np.searchsorted(self.t, start_us)
-        last = None if stop_us is None else np.searchsorted(self.t, stop_us)
+        # A float would make NumPy convert every time before it searched.
+        ends = checked_time("start_us", start_us), checked_time("stop_us", stop_us)
+        first, last = (None if end is None else np.searchsorted(self.t, end) for end in ends)
         return self[first:last]
 
     def to_numpy(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eventsynth.checks import number
 from eventsynth.errors import EventError
 from eventsynth.events import checked_size
 
@@ -26,8 +27,8 @@ class GreyScale:
     """
 
     def __init__(self, white: float | None, hdr: bool) -> None:
-        if white is not None and not 0 < white < np.inf:
-            raise EventError(f"white must be a positive number, not {white}.")
+        if white is not None:
+            number("white", white, 1e-30, 1e30)  # the frames are scaled as float32
         self._white, self._hdr = white, hdr
         self._scale_is_clear = white is not None
 

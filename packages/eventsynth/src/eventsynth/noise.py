@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from eventsynth.checks import number, whole
 from eventsynth.errors import EventError
-from eventsynth.events import Events
+from eventsynth.events import Events, check_events
 
 MAX_NOISE_EVENTS = 10**8
 
@@ -20,16 +21,17 @@ def add_noise(
         hot_rate_hz: Events a second from each of those.
         seed: Fixes the noise.
     """
+    check_events(events)
     area = events.width * events.height
-    if not (rate_hz >= 0 and hot_rate_hz >= 0 and 0 <= hot_pixels <= area):
-        raise EventError(f"Rates must be at least 0, and hot_pixels from 0 to the sensor's {area:,}.")
+    rate_hz, hot_rate_hz = number("rate_hz", rate_hz, 0), number("hot_rate_hz", hot_rate_hz, 0)
+    hot_pixels = whole("hot_pixels", hot_pixels, 0, area)
     if not len(events):
         return events
     seconds = (events.t[-1] - events.t[0]) / 1e6
     expected = np.array([rate_hz * area, hot_rate_hz * hot_pixels]) * seconds
     if not expected.sum() <= MAX_NOISE_EVENTS:
         raise EventError(f"That is more than {MAX_NOISE_EVENTS:,} noise events; add noise chunk by chunk.")
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(whole("seed", seed, 0))
     hot = rng.choice(area, hot_pixels, replace=False)
     background_count, hot_count = rng.poisson(expected)
     pixel = rng.permutation(

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from eventsynth.checks import number, whole
 from eventsynth.errors import EventError
-from eventsynth.events import Events
+from eventsynth.events import MAX_TIME_US, Events, check_events
 
 MAX_CELLS = 2**30
 
@@ -16,11 +17,16 @@ def _check_cells(planes: int, events: Events) -> None:
         )
 
 
+def _time(name: str, time_us: float) -> int:
+    return int(number(name, time_us, -MAX_TIME_US, MAX_TIME_US))
+
+
 def _span(events: Events, start_us: int | None, stop_us: int | None) -> tuple[int, int]:
     """Fill in the ends that are not given, so as to cover every event."""
+    check_events(events)
     first, beyond = (int(events.t[0]), int(events.t[-1]) + 1) if len(events) else (start_us or 0,) * 2
-    start = first if start_us is None else int(start_us)
-    return start, max(start, beyond if stop_us is None else int(stop_us))
+    start = first if start_us is None else _time("start_us", start_us)
+    return start, max(start, int(beyond) if stop_us is None else _time("stop_us", stop_us))
 
 
 def count_frames(
@@ -31,14 +37,13 @@ def count_frames(
     Returns:
         (bins, 2, height, width) int32. The last bin may be short.
     """
-    if not 1 <= bin_us < 2**62 or bin_us != int(bin_us):
-        raise EventError(f"bin_us must be a whole number of microseconds from 1 up, not {bin_us}.")
+    bin_us = whole("bin_us", bin_us, 1, MAX_TIME_US)
     start, stop = _span(events, start_us, stop_us)
-    bins, area = -((start - stop) // int(bin_us)), events.height * events.width
+    bins, area = -((start - stop) // bin_us), events.height * events.width
     _check_cells(2 * bins, events)
     events = events.between(start, stop)
     counts = np.zeros(bins * 2 * area, np.int32)
-    np.add.at(counts, ((events.t - start) // int(bin_us) * 2 + events.p) * area + events.pixel, np.int32(1))
+    np.add.at(counts, ((events.t - start) // bin_us * 2 + events.p) * area + events.pixel, np.int32(1))
     return counts.reshape(bins, 2, events.height, events.width)
 
 
@@ -53,10 +58,9 @@ def voxel_grid(
     Returns:
         (bins, height, width) float32.
     """
-    if bins < 1:
-        raise EventError(f"bins must be at least 1, not {bins}.")
-    _check_cells(bins, events)
+    bins = whole("bins", bins, 1)
     start, stop = _span(events, start_us, stop_us)
+    _check_cells(bins, events)
     events, area = events.between(start, stop), events.height * events.width
     place = (events.t - start) * ((bins - 1) / max(1, stop - 1 - start))
     earlier, sign = place.astype(np.int64), 2 * events.p - 1
@@ -76,9 +80,9 @@ def time_surface(events: Events, tau_us: float, at_us: int | None = None) -> np.
     Returns:
         (2, height, width) float32, 0 where a pixel has not fired.
     """
-    if not tau_us > 0:
-        raise EventError(f"tau_us must be positive, not {tau_us}.")
-    now = _span(events, None, None)[1] - 1 if at_us is None else at_us
+    number("tau_us", tau_us, 1e-3)
+    last_us = _span(events, None, None)[1] - 1
+    now = last_us if at_us is None else _time("at_us", at_us)
     events, area = events.between(None, now + 1), events.height * events.width
     surface = np.zeros(2 * area, np.float32)
     freshness = np.exp((events.t - now) / tau_us).astype(np.float32)

@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Any, Literal, Self
 
+from eventsynth.checks import number
 from eventsynth.errors import EventError
 
 MIN_THRESHOLD = 0.01
@@ -69,11 +69,11 @@ class Sensor:
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self) if field.type is float):
-            value = getattr(self, name)
             low = MIN_THRESHOLD if name in ("pos_thres", "neg_thres") else 0
-            high = _HIGHEST.get(name, 10**6)
-            if not isinstance(value, Real) or not low <= float(value) <= high:
-                raise EventError(f"{name} must be a number from {low} to {high:,}, not {value!r}.")
+            number(name, getattr(self, name), low, _HIGHEST.get(name, 10**6))
+        for name in ("photoreceptor_noise", "hdr"):
+            if getattr(self, name) not in (False, True):
+                raise EventError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if self.timing not in ("crossing", "v2e"):
             raise EventError(f"timing must be 'crossing' or 'v2e', not {self.timing!r}.")
         if self.photoreceptor_noise and not (self.shot_noise_rate_hz and self.cutoff_hz):

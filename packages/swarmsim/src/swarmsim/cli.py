@@ -3,6 +3,7 @@
 import argparse
 import csv
 import importlib.util
+import signal
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -161,6 +162,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     args = _parser().parse_args(argv)
     video = {name: value for name in _VIDEO_OPTIONS if (value := getattr(args, name)) is not None}
+    # Being told to end then removes an unfinished file, as Ctrl-C does.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         _check_outputs(args, video)
         run = args.obtain(args)
@@ -175,4 +178,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("swarmsim: interrupted", file=sys.stderr)
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
     return 0

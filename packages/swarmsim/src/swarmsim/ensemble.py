@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numba.core.config
 
-from swarmsim.limits import require_memory, whole
+from swarmsim.limits import check_type, require_memory, whole
 from swarmsim.rule import Rule
 from swarmsim.run import Run
 from swarmsim.simulation import DEFAULT_STEPS, Setting, Simulation, simulate
@@ -33,6 +33,8 @@ def simulate_many(
         threads: By default one per core, or `NUMBA_NUM_THREADS` if that is set.
         **setting: As for `simulate`.
     """
+    check_type("seeds", seeds, Iterable, "one seed for each run, such as range(100)")
+    check_type("keep", keep, Callable | None, "a function of a run")
     seeds = list(seeds)
     rules = list(rule) if isinstance(rule, Sequence) else [rule] * len(seeds)
     if len(rules) != len(seeds):

@@ -12,7 +12,7 @@ import numpy as np
 from swarmsim.formats.npz import read_npz, write_npz
 from swarmsim.limits import require_memory
 from swarmsim.output import atomic
-from swarmsim.run import Run, World
+from swarmsim.run import Run, World, check_run
 from swarmsim.tracks import from_tracks
 
 VIDEO_SUFFIXES = (".mp4", ".gif")
@@ -30,6 +30,7 @@ def save(path: str | os.PathLike[str], run: Run, *, overwrite: bool = False, **v
         overwrite: Whether an existing file may be replaced.
         **video: For a video: `fps` (30), `size` (512) and the other options of `render`.
     """
+    check_run(run)
     if not len(run):
         raise ValueError(f"cannot write {path}: the run has no ticks")
     with atomic(path, RUN_SUFFIXES, overwrite) as partial:
@@ -79,5 +80,7 @@ def load(path: str | os.PathLike[str], *, world: World | None = None, decimal: s
 def _read_npy(path: Path) -> np.ndarray:
     try:
         return np.lib.format.open_memmap(path, mode="r")  # never unpickles, and checks the length
-    except ValueError as error:
+    except PermissionError:
+        raise
+    except Exception as error:  # a damaged header fails in many ways inside Python's own parser
         raise ValueError("it is not a whole array of numbers; save the positions with numpy.save") from error

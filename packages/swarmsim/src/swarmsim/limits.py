@@ -1,6 +1,7 @@
 """The range of numbers and sizes that swarmsim accepts."""
 
 from numbers import Integral, Real
+from typing import Any
 
 import psutil
 
@@ -24,6 +25,19 @@ def whole(name: str, value: object, least: int = 0, most: int | None = None) -> 
     if most is not None and int(value) > most:
         raise ValueError(f"{name} must be at most {most:,}, not {int(value):,}")
     return int(value)
+
+
+def flag(name: str, value: object) -> bool:
+    """Return the value as a bool, or raise a ValueError for one such as "no", which Python takes as true."""
+    if value not in (False, True):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def check_type(name: str, value: object, kind: Any, wanted: str) -> None:
+    """Raise a TypeError that says what is wanted, unless the value is of some type or union of types."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
 
 
 def require_memory(size: int, what: str, remedy: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from swarmsim.jit import kernel
 from swarmsim.limits import number, whole
-from swarmsim.run import Run
+from swarmsim.run import Run, check_run
 
 
 @kernel
@@ -36,6 +36,7 @@ def _fill_heading_moments(velocities: np.ndarray, moments: np.ndarray) -> None:
 
 def _heading_moments(run: Run) -> np.ndarray:
     """Return the mean and the mean square of the unit headings' components, as (2, ticks, dims)."""
+    check_run(run)
     moments = np.zeros((2, len(run), len(run.world)))
     _fill_heading_moments(run.velocities, moments)
     return moments
@@ -91,6 +92,7 @@ def rotation(run: Run) -> np.ndarray:
 
     It is the length of the mean of (unit vector from the centre) × (unit heading).
     """
+    check_run(run)
     offsets, velocities = _offsets_from_centre(run), run.velocities
     lengths = np.linalg.norm(offsets, axis=2) * np.linalg.norm(velocities, axis=2)
     planes = [(0, 1)] if len(run.world) == 2 else [(0, 1), (1, 2), (2, 0)]
@@ -103,16 +105,19 @@ def nearest_neighbour_distance(run: Run) -> np.ndarray:
     """Return the mean distance from an agent to the nearest other, across the edges if the world wraps."""
     from scipy.spatial import KDTree  # slow to import, and the search here has no radius to build a grid on
 
+    check_run(run)
     distances = np.full(len(run), np.nan)
     for tick, positions in enumerate(run.positions):
         seen = positions[np.isfinite(positions).all(axis=1)]
         if len(seen) > 1:
-            tree = KDTree(seen % run.world, boxsize=run.world) if run.wrap else KDTree(seen)
+            # Rounding can leave the first remainder on the far edge, which the tree refuses.
+            tree = KDTree(seen % run.world % run.world, boxsize=run.world) if run.wrap else KDTree(seen)
             distances[tick] = tree.query(tree.data, k=[2])[0].mean()
     return distances
 
 
 def measure(run: Run) -> dict[str, np.ndarray]:
     """Return the ticks and every measure by name, ready for `pandas.DataFrame`."""
+    check_run(run)
     measures = (polarization, mean_heading, heading_spread, rotation, nearest_neighbour_distance)
     return {"tick": run.ticks} | {function.__name__: function(run) for function in measures}

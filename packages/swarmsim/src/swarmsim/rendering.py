@@ -7,7 +7,7 @@ import numpy as np
 
 from swarmsim.limits import SMALLEST, number, require_memory, whole
 from swarmsim.raster import draw
-from swarmsim.run import Run
+from swarmsim.run import Run, check_run
 
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _DISC = 0.5 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -79,6 +79,7 @@ def render(
         background: The grey level behind them.
         frames_per_tick: Above 1, frames are added between ticks, for `steps × frames_per_tick + 1` in all.
     """
+    check_run(run)
     if shape not in SHAPES:
         raise ValueError(f"there is no shape {shape!r}; choose from {', '.join(SHAPES)}")
     width, height = _frame_size(run, size)

@@ -1,14 +1,18 @@
 """The record of a swarm over time."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 
-from swarmsim.limits import SMALLEST, number, whole
+from swarmsim.limits import SMALLEST, check_type, flag, number, whole
 from swarmsim.rule import Rule
 
 World = float | Sequence[float]
+
+LAST_TICK = 2**53  # whole numbers are exact up to here
 
 
 def world_sides(world: World, dims: int = 2) -> tuple[float, ...]:
@@ -47,8 +51,8 @@ class Run:
         # Kernels trust these shapes and check no index.
         object.__setattr__(self, "positions", np.ascontiguousarray(self.positions, float))
         object.__setattr__(self, "velocities", np.ascontiguousarray(self.velocities, float))
-        object.__setattr__(self, "wrap", bool(self.wrap))
-        object.__setattr__(self, "first_tick", whole("first_tick", self.first_tick))
+        object.__setattr__(self, "wrap", flag("wrap", self.wrap))
+        object.__setattr__(self, "first_tick", whole("first_tick", self.first_tick, 0, LAST_TICK))
         shape = self.positions.shape
         if len(shape) != 3 or self.velocities.shape != shape:
             raise ValueError(
@@ -99,11 +103,18 @@ class Run:
         return paths
 
 
+def check_run(run: object, name: str = "run") -> None:
+    """Refuse anything but a `Run`."""
+    check_type(name, run, Run, "a Run, as from swarmsim.simulate, load or from_tracks")
+
+
 def concatenate(pieces: Iterable[Run]) -> Run:
     """Join consecutive pieces of a run, such as `run[:t]` and a continuation from tick `t`."""
     runs = list(pieces)
     if not runs:
         raise ValueError("there are no pieces to join")
+    for run in runs:
+        check_run(run, "each piece")
     rules: list[tuple[int, Rule]] = []
     tick = runs[0].first_tick
     for run in runs:
@@ -112,7 +123,9 @@ def concatenate(pieces: Iterable[Run]) -> Run:
                 f"the next piece must start at tick {tick} with the same agents and world; "
                 f"it starts at {run.first_tick} with {run.agents} agents in {run.world}"
             )
-        in_force = {max(start, tick): rule for start, rule in run.rules if start < tick + len(run)}
+        first = max(0, bisect_right(run.rules, tick, key=itemgetter(0)) - 1)
+        stop = bisect_left(run.rules, tick + len(run), key=itemgetter(0))
+        in_force = {max(start, tick): rule for start, rule in run.rules[first:stop]}
         for start, rule in in_force.items():
             if not rules or rule != rules[-1][1]:
                 rules.append((start, rule))

@@ -7,10 +7,10 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
-from swarmsim.limits import LARGEST, require_memory, whole
+from swarmsim.limits import LARGEST, flag, require_memory, whole
 from swarmsim.neighbours import make_grid
 from swarmsim.rule import Rule
-from swarmsim.run import Run, World, world_sides
+from swarmsim.run import Run, World, check_run, world_sides
 from swarmsim.schedule import Schedule, resolve
 
 DEFAULT_AGENTS, DEFAULT_STEPS = 100, 300
@@ -54,12 +54,12 @@ class Simulation:
         schedule: Schedule | None = None,
         start: Run | None = None,
     ) -> None:
-        self._rules = resolve(rule, schedule or {})
+        self._rules = resolve(rule, {} if schedule is None else schedule)
         self._rng = np.random.default_rng(whole("seed", seed))
         if start is None:
             agents = whole("agents", DEFAULT_AGENTS if agents is None else agents, 1, _MOST_AGENTS)
             self.world = world_sides(rule.default_world if world is None else world)
-            self.wrap = rule.default_wrap if wrap is None else bool(wrap)
+            self.wrap = rule.default_wrap if wrap is None else flag("wrap", wrap)
             self.tick, self._agent_length, self._origin = 0, rule.agent_length, None
             require_memory(self._bytes(agents, 1), f"{agents:,} agents", "use fewer")
             self._positions = self._rng.random((agents, len(self.world))) * self.world
@@ -84,7 +84,8 @@ class Simulation:
 
     @rule.setter
     def rule(self, rule: Rule) -> None:
-        self._rules = resolve(self._rules[0][1], {**dict(self._rules), self.tick: rule})
+        # Earlier rules are on record in the runs that they steered.
+        self._rules = (resolve(self.rule, {self.tick: rule})[-1], *self._rules[self._next_change() :])
 
     def bytes_needed(self, steps: int) -> int:
         """Return the memory that `advance(steps)` takes."""
@@ -117,7 +118,7 @@ class Simulation:
 
     def _apply(self, rule: Rule, positions: np.ndarray, velocities: np.ndarray) -> None:
         if rule.reach != self._reach:
-            self._grid = make_grid(len(self._positions), self.world, self.wrap, rule.reach)
+            self._grid = make_grid(len(self._positions), self._grid.world, self._grid.wrap, rule.reach)
             self._reach = rule.reach
         rule.advance(self._grid, positions, velocities, self._rng)
         self._positions[:], self._velocities[:] = positions[-1], velocities[-1]
@@ -136,6 +137,7 @@ class Simulation:
 
 
 def _check_start(start: Run, agents: int | None, world: World | None, wrap: bool | None) -> None:
+    check_run(start, "start")
     if not len(start) or not start.agents:
         raise ValueError("start must hold at least one tick and one agent")
     if agents not in (None, start.agents) or wrap not in (None, start.wrap) or world is not None:

@@ -5,6 +5,7 @@ from numba import njit
 from numpy import uint64
 
 from eventsynth.events import Columns
+from eventsynth.jit import kernel
 
 _DIGIT_BITS = 11
 
@@ -41,7 +42,7 @@ def _unpack(keys: np.ndarray, start_us: int, width: int, x: np.ndarray, y: np.nd
         keys[i], x[i], y[i], p[i] = start_us + (key >> 32), pixel - row * width, row, key & 1
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def order(
     buffers: list[np.ndarray],
     starts: np.ndarray,

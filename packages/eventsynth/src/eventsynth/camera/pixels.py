@@ -15,6 +15,7 @@ from numpy import float32, uint32, uint64
 
 from eventsynth.camera.randomness import mix, random_normal, random_uniform
 from eventsynth.camera.state import Model, Pixels, Step
+from eventsynth.jit import kernel
 
 _LINEAR_BELOW = 20
 _LINEAR_SLOPE = math.log(_LINEAR_BELOW) / _LINEAR_BELOW
@@ -22,7 +23,7 @@ _LINEAR_SLOPE = math.log(_LINEAR_BELOW) / _LINEAR_BELOW
 _MAX_EVENTS_PER_STEP = 4096
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def log_intensity(grey: np.ndarray, hdr: bool, out: np.ndarray) -> None:
     """Write the log intensity of grey levels from 0 to 255, which is linear near black."""
     for i in range(len(grey)):
@@ -30,7 +31,7 @@ def log_intensity(grey: np.ndarray, hdr: bool, out: np.ndarray) -> None:
         out[i] = level if hdr else level * _LINEAR_SLOPE if level <= _LINEAR_BELOW else math.log(level)
 
 
-@njit(cache=True)
+@kernel()
 def key_buffers(tiles: int) -> list[np.ndarray]:
     """Return one array for each tile, in a list whose items the kernel can replace with larger ones."""
     buffers = List()
@@ -205,7 +206,7 @@ def _with_room(keys: np.ndarray, used: np.int64, wanted: int) -> np.ndarray:
     return larger
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def sense(
     model: Model,
     pixels: Pixels,

@@ -1,5 +1,6 @@
 """The ``eventsynth`` command."""
 
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from eventsynth.errors import EventError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    # Being told to end then removes unfinished files, as Ctrl-C does.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         args = parse(sys.argv[1:] if argv is None else list(argv))
         with warnings.catch_warnings():
@@ -29,4 +32,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("eventsynth: interrupted; no unfinished file was kept.", file=sys.stderr)
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
     return 0

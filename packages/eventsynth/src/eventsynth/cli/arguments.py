@@ -3,7 +3,7 @@
 import argparse
 import re
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from eventsynth.errors import EventError
 from eventsynth.files.layout import MICROSECONDS_PER
@@ -65,6 +65,15 @@ def boolean(text: str) -> bool:
     return ("no", "yes", "false", "true", "0", "1", "n", "y", "f", "t").index(text.lower()) % 2 == 1
 
 
+_ON_BY_DEFAULT: dict[str, Any] = {
+    "type": boolean,
+    "nargs": "?",
+    "const": True,
+    "default": True,
+    "metavar": "BOOL",
+}
+
+
 def _unless_none(text: str) -> str | None:
     return None if text in ("None", "") else text
 
@@ -116,11 +125,7 @@ def _add_video(parser: argparse.ArgumentParser) -> list[argparse.Action]:
         ),
         add(
             "--auto-timestamp-resolution",
-            type=boolean,
-            nargs="?",
-            const=True,
-            default=True,
-            metavar="BOOL",
+            **_ON_BY_DEFAULT,
             help="interpolate until nothing moves over a pixel a frame (true)",
         ),
         add(
@@ -178,11 +183,7 @@ def _add_folder(parser: argparse.ArgumentParser) -> list[argparse.Action]:
         add("-o", "--output-folder", type=Path, metavar="DIR", help="(v2e-output)"),
         add(
             "--unique-output-folder",
-            type=boolean,
-            nargs="?",
-            const=True,
-            default=True,
-            metavar="BOOL",
+            **_ON_BY_DEFAULT,
             help="number the folder if it is in use (true)",
         ),
         *(

@@ -16,7 +16,7 @@ from eventsynth.conversion import Converter, Stretch, stretches
 from eventsynth.errors import EventError
 from eventsynth.events import Events
 from eventsynth.files.atomic import check_free
-from eventsynth.files.reading import ReadOptions, read_chunks, summarize
+from eventsynth.files.reading import ReadOptions, first_time_us, read_chunks, summarize
 from eventsynth.files.writing import open_writer, write
 from eventsynth.prefetch import ahead
 from eventsynth.sensor import Sensor
@@ -31,7 +31,7 @@ def _read_options(args: Namespace) -> ReadOptions:
         start_s, stop_s = args.start_time or 0, args.stop_time
         if stop_s is not None and stop_s <= start_s:
             raise EventError(f"--stop-time ({stop_s:g}) must be later than --start-time ({start_s:g}).")
-        first_us = summarize(args.input, **options).first_us or 0
+        first_us = first_time_us(args.input, **options)
         options["start_us"] = first_us + round(start_s * 1e6)
         options["stop_us"] = None if stop_s is None else first_us + round(stop_s * 1e6)
     return options

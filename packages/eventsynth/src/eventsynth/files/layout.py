@@ -25,20 +25,34 @@ _NAMES = {
     "p": r"(ps?|pol|polarity|polarities|on|sign)",
 }
 _UNIT_NAMES = {
-    "s": r"s|secs?|seconds?",
-    "ms": r"ms|msec|millis|milliseconds?",
-    "us": r"us|μs|usec|micros|microseconds?",
-    "ns": r"ns|nsec|nanos|nanoseconds?",
+    "s": r"secs?|seconds?",
+    "ms": r"ms|msecs?|millis|milliseconds?",
+    "us": r"us|μs|[uμ]secs?|micros|microseconds?",
+    "ns": r"ns|nsecs?|nanos|nanoseconds?",
 }
+# A lone s is a unit only where it stands apart: "ts" and "times" name none.
+_SECONDS_APART = re.compile(r"(?<=[\W_])s(?=[\W_]*$)")
 _ASK_UNIT = "pass --time-unit s, ms, us or ns (time_unit= in Python)"
 ASK_COLUMNS = "name the order, as in --columns txyp (columns= in Python)"
 
 Order = dict[str, int]
 
 
+def _plain(name: str) -> str:
+    """Keep a name's letters, and the mark left by a µ that was not saved as UTF-8."""
+    return re.sub(r"[^\w\ufffd]|[_\d]", "", _SECONDS_APART.sub("sec", name.casefold())).replace("\ufffd", "μ")
+
+
+def unit_named(cell: str) -> str | None:
+    """Return the unit of time that a cell names by itself, as in a row of units under the header."""
+    return next(
+        (unit for unit, words in _UNIT_NAMES.items() if re.fullmatch(words, _plain(f" {cell}"))), None
+    )
+
+
 def order_from_names(names: Sequence[str]) -> tuple[Order, str | None] | None:
     """Return the places of t, x, y and p among some names, and the unit if the time's name gives it."""
-    plain = [re.sub(r"[\W_\d]", "", name.casefold()) for name in names]
+    plain = [_plain(name) for name in names]
     order, unit = {}, None
     for column, pattern in _NAMES.items():
         if column == "t":

@@ -3,19 +3,22 @@
 import csv
 import importlib
 import os
+import re
 import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
+from eventsynth.checks import check_type
 from eventsynth.collector import Collector
 from eventsynth.errors import EventError
-from eventsynth.events import MAX_SIDE, Columns, Events, binary_polarity, checked_size
+from eventsynth.events import MAX_SIDE, Columns, Events, binary_polarity, checked_size, checked_time
 from eventsynth.files.interface import Hints, Size, Source
 from eventsynth.files.layout import MICROSECONDS_PER
 from eventsynth.files.summary import Summary
@@ -76,7 +79,8 @@ def format_of(path: StrPath) -> str | None:
     if opening.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise EventError("It is UTF-16 text; save it as UTF-8.")
     binary = has_control_bytes(opening)
-    if opening.startswith(b"% ") and (binary or b"\n% " in opening):
+    # MATLAB's comments start like Prophesee's header, so a header alone must name its encoding.
+    if opening.startswith(b"% ") and (binary or re.search(rb"(?im)^% (evt \d|format evt)", opening)):
         return "prophesee"
     return None if binary else "text"
 
@@ -84,6 +88,7 @@ def format_of(path: StrPath) -> str | None:
 @contextmanager
 def explained(path: StrPath) -> Iterator[None]:
     """Turn whatever goes wrong with a file into one message that names it."""
+    check_type("path", path, str | os.PathLike, "a file's path")
     try:
         if not Path(path).is_file():
             raise EventError(
@@ -107,12 +112,14 @@ def _opened(path: StrPath, options: ReadOptions) -> Iterator[Source]:
             f"There is no option {unknown.pop()!r}; there are {list(ReadOptions.__annotations__)}."
         )
     wanted, unit = options.get("size"), options.get("time_unit")
-    if wanted is not None and wanted != "fit" and np.shape(wanted) != (2,):
+    if wanted is not None and np.shape(wanted) != (2,) and str(wanted) != "fit":
         raise EventError(f"size must be (width, height) or 'fit', not {wanted!r}.")
     if unit is not None and unit not in MICROSECONDS_PER:
         raise EventError(f"time_unit must be one of {', '.join(MICROSECONDS_PER)}, not {unit!r}.")
     size = None if wanted is None or isinstance(wanted, str) else checked_size(*wanted)
-    hints = Hints(size, unit, options.get("columns"), options.get("start_us"), options.get("stop_us"))
+    check_type("columns", options.get("columns"), str | None, "letters such as 'xytp'")
+    span = checked_time("start_us", options.get("start_us")), checked_time("stop_us", options.get("stop_us"))
+    hints = Hints(size, unit, options.get("columns"), *span)
     with explained(path), Path(path).open("rb") as file:
         if not (name := format_of(path)):
             raise EventError(
@@ -145,6 +152,13 @@ def summarize(path: StrPath, **options: Unpack[ReadOptions]) -> Summary:
     with _opened(path, options) as source:
         size = source.size or (MAX_SIDE, MAX_SIDE)
         return Summary.of(_in_range(source, size, options), source.format, source.size)
+
+
+def first_time_us(path: StrPath, **options: Unpack[ReadOptions]) -> int:
+    """Return the time of a file's first event, or 0, reading only as far as `read_chunks` sorts."""
+    with _opened(path, options) as source:
+        pieces = islice(_in_range(source, source.size or (MAX_SIDE, MAX_SIDE), options), 2)
+        return min((int(piece.t[0]) for piece in pieces), default=0)
 
 
 def _size(path: StrPath, source: Source, options: ReadOptions) -> Size:

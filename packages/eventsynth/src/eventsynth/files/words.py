@@ -24,12 +24,12 @@ def read_header(file: BinaryIO, mark: bytes, last_line: bytes) -> str:
     """Return the opening lines that start with ``mark``, and leave the file at the first word."""
     lines = []
     while (position := file.tell()) < _MAX_HEADER_BYTES:
-        line = file.readline(2**20)
+        line = file.readline(_MAX_HEADER_BYTES)
         # The first word may happen to start with the mark.
         if not line.startswith(mark) or has_control_bytes(line):
             file.seek(position)
             break
-        if not line.endswith(b"\n"):
+        if not line.endswith(b"\n") and not bytes_left(file):
             raise EventError("It is truncated: it ends inside its header.")
         lines.append(line)
         if line.strip() == last_line:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from eventsynth.errors import EventError
-from eventsynth.events import Events, checked_size
+from eventsynth.events import Events, check_events, checked_size
 from eventsynth.files.atomic import atomic
 from eventsynth.files.interface import BLOCK_EVENTS, BaseSink, Target
 from eventsynth.files.reading import StrPath
@@ -59,6 +59,7 @@ class Writer:
 
     def append(self, events: Events) -> None:
         """Write the next events of the stream."""
+        check_events(events)
         if (events.width, events.height) != self._size:
             raise EventError(f"The file is for a sensor of {self._size}, unlike {events}.")
         if not len(events):
@@ -135,7 +136,7 @@ def write(
         overwrite: Replace an existing file.
         compress: Pack HDF5 with gzip, which is smaller and slower.
     """
-    chunks = iter([events] if isinstance(events, Events) else events)
+    chunks = iter(events if isinstance(events, Iterable) else [events])
     first = next(chunks, None)
     if not isinstance(first, Events):
         raise EventError(

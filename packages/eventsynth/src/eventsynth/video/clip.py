@@ -1,6 +1,7 @@
 """A video and how to cut, scale, time and interpolate it."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventsynth.checks import check_type, number, whole
 from eventsynth.errors import EventError
 from eventsynth.events import checked_size
 from eventsynth.files.reading import StrPath
@@ -24,8 +26,8 @@ _TOLERANCE_S = 1e-9
 
 def check_rate(fps: float | None) -> None:
     """Refuse a frame rate that microseconds cannot express."""
-    if fps is not None and not 1e-3 <= fps <= 1e6:
-        raise EventError(f"fps must be from 0.001 to 1,000,000, not {fps}.")
+    if fps is not None:
+        number("fps", fps, 1e-3, 1e6)
 
 
 class Batch(NamedTuple):
@@ -72,16 +74,18 @@ class Video:
     batch_frames: int | None = None
 
     def __post_init__(self) -> None:
+        check_type("source", self.source, str | os.PathLike | np.ndarray, "a path or a NumPy array")
         check_rate(self.fps)
-        for name in ("slowdown", "max_motion_px", "max_step_s", "batch_frames"):
-            value = getattr(self, name)
-            if value is not None and not 1e-6 <= value <= 1e9:
-                raise EventError(f"{name} must be positive, from 1e-6 to 1e9, not {value}.")
-        if not 0 <= self.start_s < (1e9 if self.stop_s is None else min(self.stop_s, 1e9)):
-            raise EventError(
-                f"The start ({self.start_s} s) must be at least 0 and before the stop ({self.stop_s})."
-            )
-        if len(self.crop) != 4 or min(self.crop) < 0:
+        number("slowdown", self.slowdown, 1e-6, 1e9)
+        for name in ("max_motion_px", "max_step_s"):
+            if getattr(self, name) is not None:
+                number(name, getattr(self, name), 1e-6, 1e9)
+        if self.batch_frames is not None:
+            whole("batch_frames", self.batch_frames, 1, 1e9)
+        number("start_s", self.start_s, 0, 1e9)
+        if self.stop_s is not None and number("stop_s", self.stop_s, 0) <= self.start_s:
+            raise EventError(f"The start ({self.start_s} s) must be before the stop ({self.stop_s} s).")
+        if np.shape(self.crop) != (4,) or np.asarray(self.crop).dtype.kind not in "iu" or min(self.crop) < 0:
             raise EventError(f"crop takes four counts of pixels (left, right, top, bottom), not {self.crop}.")
         checked_size(1 if self.width is None else self.width, 1 if self.height is None else self.height)
 
@@ -102,7 +106,7 @@ class Video:
 
     def _batches(self, hdr: bool) -> Iterator[Batch]:
         height, width = self.frame_shape(hdr)
-        count = self.batch_frames or int(np.clip(_BATCH_PIXELS // (height * width), *_BATCH_FRAMES))
+        count = int(self.batch_frames or np.clip(_BATCH_PIXELS // (height * width), *_BATCH_FRAMES))
         frames = self._interpolated(self._originals(hdr))
         while some := list(islice(frames, count)):
             images, times, original = map(np.array, zip(*some, strict=True))

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from eventsynth.checks import whole
 from eventsynth.errors import EventError
 from eventsynth.files.atomic import atomic
 
@@ -47,8 +48,7 @@ def open_film(
     """Yield a function that adds a picture of signed counts; ``full_scale`` gets the strongest colour."""
     if path.suffix.lower() not in _ENCODINGS:
         raise EventError(f"Cannot tell how to write {path}: end its name with {', '.join(_ENCODINGS)}.")
-    if not (1 <= full_scale <= 127 and 1 <= fps <= 1000):
-        raise EventError(f"The full scale ({full_scale}) must be 1 to 127, and the rate ({fps}) 1 to 1000.")
+    full_scale, fps = whole("The full scale", full_scale, 1, 127), whole("The frame rate", fps, 1, 1000)
     container_name, codec, pixel_format, options = _ENCODINGS[path.suffix.lower()]
     levels = (0, full_scale, 2 * full_scale)
     channels = [np.interp(np.arange(256), levels, channel) for channel in np.transpose(colours)]

@@ -1,11 +1,13 @@
 """Shows events or an event file as a film or a picture."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
+from eventsynth.checks import check_type, number
 from eventsynth.errors import EventError
 from eventsynth.events import Events
 from eventsynth.files.atomic import check_free
@@ -41,6 +43,7 @@ def view(
     """
     from eventsynth.viewing.film import COLOUR, check_length, open_film
 
+    check_type("source", source, Events | str | os.PathLike, "Events or the path of an event file")
     out, chunks = Path(out), list[Events]()
     check_free(out, overwrite)
     if isinstance(source, Events):
@@ -55,6 +58,7 @@ def view(
     if window_us is None:
         share = max(1 / _PREFERRED_FRAMES, _PREFERRED_EVENTS_PER_PIXEL * width * height / summary.count)
         window_us = int(np.clip(round(duration_us * share, -3), 1000, 10**6 // _FPS))
+    window_us = round(number("window_us", window_us, 1, 1e15))
     shutter = Shutter(Exposure("duration", window_us), width, height)
     if out.suffix.lower() == ".png":
         start_us = first_us + max(0, duration_us - window_us) // 2

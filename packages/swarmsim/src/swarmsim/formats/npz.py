@@ -1,17 +1,34 @@
 """A whole run, exactly, as a NumPy archive."""
 
 import json
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 
-from swarmsim.limits import SMALLEST, number, require_memory, whole
+from swarmsim.limits import LARGEST, SMALLEST, number, require_memory, whole
 from swarmsim.rule import rule_named
 from swarmsim.run import Run
 
 VERSION = 1
+
+# How the archive, NumPy's header and our JSON fail on bytes that make no sense.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    json.JSONDecodeError,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+)
 
 
 def write_npz(path: Path, run: Run) -> None:
@@ -38,6 +55,9 @@ def read_npz(path: Path) -> Run:
             about = json.loads(arrays["swarmsim"].item())
             if about["version"] != VERSION:
                 raise ValueError(f"it has format version {about['version']}, not {VERSION}; upgrade swarmsim")
+            origin = about["origin"] and tuple(number("origin", at, -LARGEST) for at in about["origin"])
+            if origin and len(origin) != len(about["world"]):
+                raise ValueError("it is damaged: its origin and its world differ in their axes")
             return Run(
                 arrays["positions"],
                 arrays["velocities"],
@@ -46,9 +66,11 @@ def read_npz(path: Path) -> Run:
                 tuple((whole("tick", tick), rule_named(*rule)) for tick, *rule in about["rules"]),
                 about["first_tick"],
                 number("agent_length", about["agent_length"], SMALLEST),
-                about["origin"] and tuple(map(float, about["origin"])),
+                origin,
             )
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, NotImplementedError) as error:
+    except PermissionError:
+        raise
+    except _DAMAGE as error:
         raise ValueError(
             "it is damaged or was not saved by swarmsim; bare positions belong in a .npy or .csv file"
         ) from error

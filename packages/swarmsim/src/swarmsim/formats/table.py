@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 import warnings
 from itertools import islice
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from swarmsim.limits import require_memory
-from swarmsim.run import Run, World
+from swarmsim.run import LAST_TICK, Run, World
 from swarmsim.tracks import from_tracks
 
 # The names of each column, best first, in lower case without punctuation or a unit in brackets.
@@ -24,7 +25,7 @@ _REQUIRED = ("frame", "agent", "x", "y")
 _SEPARATORS = ",;\t| "
 _HEADER_LINES = 50
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "none")
-_LAST_FRAME = 2**53  # whole numbers are exact up to here
+_CAPTION_ROWS = 3  # TrackMate writes this many under its header
 _COPIES_OF_POSITIONS = 6  # alive at once while a run is built
 _ROWS_PER_WRITE = 2**18
 
@@ -58,11 +59,11 @@ def read_table(path: Path, world: World | None, decimal: str | None) -> Run:
     frames = _numbers(cells["frame"], decimal)
     _refuse(
         cells["frame"],
-        ~((frames >= 0) & (frames < _LAST_FRAME) & (frames == np.rint(frames))),
+        ~((frames >= 0) & (frames < LAST_TICK) & (frames == np.rint(frames))),
         "a whole number from 0",
     )
     _refuse(cells["agent"], (cells["agent"] == "").to_numpy(), "an agent's name")
-    agents = _agent_numbers(cells["agent"])
+    agents = _agent_numbers(cells["agent"], frames)
 
     first = int(frames.min())
     rows = frames.astype(np.int64) - first
@@ -116,7 +117,7 @@ def _find_header(path: Path) -> tuple[int, str, int, dict[str, int]]:
 
 
 def _read_cells(path: Path) -> pd.DataFrame:
-    """Return the wanted columns as text, indexed by line number, without empty rows."""
+    """Return the wanted columns as text, indexed by line number, without empty rows or rows of units."""
     header_line, separator, width, columns = _find_header(path)
     with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -142,6 +143,8 @@ def _read_cells(path: Path) -> pd.DataFrame:
     _refuse(table[width].rename("the cell past the header's last"), (table[width] != "").to_numpy(), "empty")
     cells = pd.DataFrame({column: table[place].str.strip() for column, place in columns.items()})
     cells = cells[(cells != "").any(axis=1)]
+    numbered = cells[["frame", "x", "y"]].head(_CAPTION_ROWS).sum(axis=1).str.contains(r"\d")
+    cells = cells.iloc[int((~numbered).cumprod().sum()) :]
     if cells.empty:
         raise ValueError("it has no rows under its header")
     if "z" in cells and cells["z"].str.lower().isin(_GAPS).all():
@@ -151,8 +154,8 @@ def _read_cells(path: Path) -> pd.DataFrame:
 
 def _decimal_mark(coordinates: pd.DataFrame) -> str:
     """Return the decimal mark, unless every comma could also be a thousands separator."""
-    cells = pd.Series(coordinates.to_numpy().ravel()).set_axis(coordinates.index.repeat(coordinates.shape[1]))
-    with_comma = cells[cells.str.contains(",", regex=False)]
+    cells = pd.concat([coordinates[axis] for axis in coordinates])
+    with_comma = cells[cells.str.contains(",", regex=False)].sort_index(kind="stable")
     if with_comma.empty or with_comma.str.contains(r",.*\.").any():
         return "."
     if with_comma.str.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}").all():
@@ -178,11 +181,23 @@ def _coordinates(cells: pd.Series, decimal: str) -> np.ndarray:
     return values
 
 
-def _agent_numbers(names: pd.Series) -> np.ndarray:
+def _agent_numbers(names: pd.Series, frames: np.ndarray) -> np.ndarray:
     """Number the agents in order of name, with 2 before 10."""
-    codes, unique = pd.factorize(names)
-    order = sorted(range(len(unique)), key=lambda code: (len(unique[code]), unique[code]))
-    return np.argsort(order)[codes]
+    codes, spellings = pd.factorize(names)
+    composed = [unicodedata.normalize("NFC", name) for name in spellings]
+    numbers = {name: n for n, name in enumerate(sorted(set(composed), key=lambda name: (len(name), name)))}
+    agents = np.array([numbers[name] for name in composed])[codes]
+    alike: dict[str, int] = {}
+    for name, agent in numbers.items():
+        twin = alike.setdefault(re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", name).casefold()), agent)
+        # Two that are seen at once are certainly two.
+        if twin != agent and not np.isin(frames[agents == agent], frames[agents == twin]).any():
+            one, other = (names[agents == number] for number in (agent, twin))
+            raise ValueError(
+                f"{one.iloc[0]!r} in line {one.index[0]} and {other.iloc[0]!r} in line {other.index[0]} "
+                "may be one agent; spell them alike, or rename one if they are two"
+            )
+    return agents
 
 
 def _refuse(cells: pd.Series, wrong: np.ndarray, wanted: str) -> None:

@@ -1,15 +1,15 @@
 """The kernel that decodes EVT 2.0, apart so that no other format waits for Numba to load."""
 
 import numpy as np
-from numba import njit
 
 from eventsynth.events import Columns
+from eventsynth.jit import kernel
 
 _TIME_HIGH = 8
 _LAP_US = 2**34
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def decode(words: np.ndarray, high_us: int) -> tuple[Columns, int]:
     """Return the events in some words, and the upper part of the clock after them.
 

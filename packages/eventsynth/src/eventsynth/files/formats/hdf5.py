@@ -98,10 +98,11 @@ class Sink(BaseSink):
 
     def __init__(self, target: Target) -> None:
         self._target = target
-        # Appends pass straight to the disk, where a cache would only add a copy.
-        self._root = h5py.File(target.path, "w", rdcc_nbytes=2**22 if target.compress else 0)
+        # A cache would only add a copy, and the library crashes if a full disk keeps it from emptying one.
+        self._root = h5py.File(target.path, "w", rdcc_nbytes=0)
         self._root.attrs.update({_VERSION: stamp.VERSION, "width": target.width, "height": target.height})
         self._datasets: dict[str, h5py.Dataset] = {}
+        self._held: dict[str, np.ndarray] = {}
         self.append(Events([], [], [], [], target.width, target.height))
 
     def _extend(self, name: str, rows: np.ndarray, chunk_rows: int) -> None:
@@ -121,6 +122,12 @@ class Sink(BaseSink):
                 fill_time="never",
                 **packing,
             )
+        if self._target.compress:  # a chunk waits until it is full, so as to be packed once
+            rows = np.concatenate([self._held.get(name, rows[:0]), rows])
+            rows, self._held[name] = np.split(rows, [len(rows) // chunk_rows * chunk_rows])
+        self._store(name, rows)
+
+    def _store(self, name: str, rows: np.ndarray) -> None:
         dataset = self._datasets[name]
         first = len(dataset)
         dataset.resize(first + len(rows), axis=0)
@@ -142,7 +149,9 @@ class Sink(BaseSink):
             self._extend("frame", frames, 1)
 
     def close(self) -> None:
-        self._root.close()
+        with self._root:
+            for name, rows in self._held.items():
+                self._store(name, rows)
 
 
 class V2eSink(Sink):

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import BinaryIO
 
@@ -78,6 +79,15 @@ def _parse_tidy(data: bytes, dialect: Dialect, skip: int) -> Columns:
     return Columns(*(_to_numpy(table[str(dialect.order[name])]) for name in "txyp"))
 
 
+def _parse_padded(data: bytes, dialect: Dialect, skip: int) -> Columns:
+    """Parse like `_parse_tidy`, but allow columns that are aligned with blanks."""
+    if dialect.separator != " ":
+        return _parse_tidy(data, dialect, skip)
+    with suppress(pa.ArrowInvalid):
+        return _parse_tidy(data, dialect, skip)
+    return _parse_tidy(b"\n".join(b" ".join(line.split()) for line in data.splitlines()), dialect, skip)
+
+
 def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
     # Arrow's own to_numpy imports pandas, which takes longer than reading most files.
     array = column.combine_chunks()
@@ -122,7 +132,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
         skip, counted_to, lines_before = dialect.first_line, 0, 0
         for data in chain([opening], iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")):
             try:
-                columns = _parse_tidy(data, dialect, skip)
+                columns = _parse_padded(data, dialect, skip)
             except pa.ArrowInvalid:
                 # Lines are counted only when one may have to be named.
                 end = file.tell()
@@ -134,7 +144,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
                 file.seek(end)
                 columns = _parse_untidy(data, dialect, skip, lines_before)
             skip = 0
-            if dialect.unit == "us" and dialect.whole_times and (columns.t != np.rint(columns.t)).any():
+            if dialect.unit == "us" and dialect.whole_times and (columns.t > np.floor(columns.t)).any():
                 raise EventError(
                     "Its times start as whole numbers but later have fractions; pass --time-unit."
                 )

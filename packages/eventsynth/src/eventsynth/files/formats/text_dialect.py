@@ -82,7 +82,7 @@ def _named_order(lines: list[str], separators: tuple[str, ...]) -> tuple[layout.
     for line in reversed(lines):
         for separator in separators:
             # "time (s)" is one name, even between blanks.
-            names = split(re.sub(r" (?=[(\[])", "", line.lstrip("#% ")), separator)
+            names = split(re.sub(r"(?<! ) +(?=[(\[])", "", line.lstrip("#% ")), separator)
             if len(names) >= 4 and (named := layout.order_from_names(names)):
                 return named
     return None
@@ -137,6 +137,9 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
         )
     else:
         order = layout.order_from_values(sample[~np.isnan(sample[:, :4]).any(axis=1), : filled(example)])
+
+    if titles and not unit:  # a row of units under the header
+        unit = layout.unit_named("".join(titles[-1][2][order["t"] :][:1]))
 
     timed = ~np.isnan(sample[:, order["t"]])
     written, t = [cells[order["t"]] for cells in compress(rows, timed)], sample[timed, order["t"]]
