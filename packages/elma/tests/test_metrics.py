@@ -202,3 +202,13 @@ def test_batching_changes_no_score_and_no_state_is_saved(small_crowd):
     for one, other in zip(whole.compute(), parts.compute(), strict=True):
         assert one == pytest.approx(other, rel=1e-7)
     assert not whole.state_dict()
+
+
+def test_next_map_ranks_agents_by_their_highest_probability_over_the_steps(small_crowd):
+    batch = small_crowd.collate([small_crowd.dataset("train")[0]])
+    actions, horizon = torch.full((len(batch.key), 1, 12, 3), 0.4), torch.zeros(len(batch.key), 3)
+    actions[0] = 0
+    actions[0, 0, 5, 0] = horizon[0, 0] = 1
+    card, paths = Scorecard(small_crowd.schema), batch.future.positions[:, None]
+    card.update(Forecast(paths, actions, torch.ones(len(paths), 1)), replace(batch, horizon_actions=horizon))
+    assert card.compute()[1]["Next mAP"] == pytest.approx(100 / 3)

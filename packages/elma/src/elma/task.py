@@ -66,6 +66,7 @@ class ForecastTask(Task):
         """Return what the networks may see of the past: visual features hide the true actions."""
         return replace(past, actions=torch.zeros_like(past.actions)) if self.schema.feature_width else past
 
+    @torch.no_grad()
     def sample(self, past: Tracks, seed: int) -> tuple[Forecast, ...]:
         """Return `forecast` of what is observed, with random draws that depend on `seed` alone."""
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):

@@ -1,8 +1,11 @@
 """Average precision of action probabilities."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torchmetrics import Metric
+from torchmetrics.utilities.distributed import gather_all_tensors
 
 BINS = 2**12
 LOGIT_RANGE = 12
@@ -33,13 +36,22 @@ class MeanAveragePrecision(Metric):
         if probabilities.ndim == truth.ndim:
             probabilities = probabilities[..., None]
         samples, classes = probabilities.shape[-1], truth.shape[-1]
-        if len(self.counts) < samples:
-            self.counts = self.counts.repeat(samples, 1, 1, 1)
+        self._make_room(samples)
         place = 0.5 - probabilities[labelled].float().logit(1e-7) / (2 * LOGIT_RANGE)
         rank = (place * BINS).long().clamp(0, BINS - 1)
         row = (2 * torch.arange(classes, device=truth.device) + truth.long())[labelled]
         index = (row[:, None] * BINS + rank).T
         self.counts.view(samples, -1).scatter_add_(1, index, index.new_ones(()).expand_as(index))
+
+    def sync(self, *args: Any, **kwargs: Any) -> None:
+        # A process that had no batch does not know the number of samples.
+        if torch.distributed.is_initialized():
+            self._make_room(int(max(gather_all_tensors(self.counts.new_tensor(len(self.counts))))))
+        super().sync(*args, **kwargs)
+
+    def _make_room(self, samples: int) -> None:
+        if len(self.counts) < samples:
+            self.counts = self.counts.repeat(samples, 1, 1, 1)
 
     def compute(self) -> Tensor:
         misses, hits = self.counts.double().unbind(2)

@@ -30,6 +30,7 @@ class Scorecard(nn.Module):
         groups = [group for group, _ in schema.classes]
         self.mean_map, self.max_map = MeanAveragePrecision(len(groups)), MeanAveragePrecision(len(groups))
         self.inception = InceptionScores(groups, schema.frequencies)
+        self.next_map = MeanAveragePrecision(len(groups), every_class=True)
 
     def update(self, forecast: Forecast, batch: Batch) -> None:
         """Score the forecast of a batch."""
@@ -49,6 +50,10 @@ class Scorecard(nn.Module):
         self.mean_map.update(mean[acting], actions, labelled)
         self.max_map.update(each, actions, labelled)
         self.inception.update(each, labelled)
+        horizon = actions[:, 0] if batch.horizon_actions is None else batch.horizon_actions[acting]
+        self.next_map.update(
+            mean[acting].amax(1), horizon, labelled.any(1) & (batch.horizon_actions is not None)
+        )
 
     def compute(self) -> tuple[dict[str, float], dict[str, float]]:
         """Return the scores of the paths, and those of the actions. Any that does not apply is left out."""
@@ -56,7 +61,7 @@ class Scorecard(nn.Module):
         for metric in (self.paths, self.joint, self.top, self.collisions, self.variety, self.nll):
             paths |= {} if metric is None else metric.compute()
         actions = {"mAP": self.mean_map.compute(), "max mAP": self.max_map.compute()}
-        actions |= self.inception.compute()
+        actions |= self.inception.compute() | {"Next mAP": self.next_map.compute()}
         return (
             {name: float(value) for name, value in paths.items()},
             {name: float(value) for name, value in actions.items() if not value.isnan()},
