@@ -70,6 +70,23 @@ def test_a_table_is_parsed_again_only_when_it_changes(monkeypatch):
     assert data(wander().assign(x=0)).schema.step_length == pytest.approx(0.5, rel=0.02)
 
 
+def test_a_table_is_resampled_for_a_model_of_another_rate_but_not_of_another_unit():
+    schema = data(wander(), fps=5, unit="m").schema
+    faster = data(wander(), fps=10, unit="m", split="whole")
+    faster.adopt(schema)
+    assert np.diff(faster.scenes("test")[0].positions[::2, 0]).mean() == pytest.approx(1, rel=0.02)
+    with pytest.raises(UserError, match=r"--data\.unit 'm'"):
+        data(wander(), fps=5).adopt(schema)
+
+
+def test_a_route_that_is_walked_again_later_is_new_data():
+    start = pd.Timestamp("2024-05-31")
+    laps = pd.concat([wander(25).eval(f"frame = frame + {25 * lap}") for lap in range(8)])
+    tracks = data(laps.assign(time=start + pd.to_timedelta(laps.pop("frame"), "s")))
+    assert tracks.sources("test")
+    assert not set(tracks.sources("train")) & set(tracks.sources("test"))
+
+
 def test_what_was_trained_on_is_known_in_a_changed_file():
     seen = set(data(wander()).sources("train"))
 

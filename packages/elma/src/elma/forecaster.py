@@ -5,6 +5,7 @@ import math
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -166,7 +167,7 @@ class Forecaster:
 
         sample, agent, step = np.indices((paths.shape[1], len(paths), len(steps))).reshape(3, -1)
         agent = np.argsort(ends.agent)[agent]
-        table = {} if recording.name is None else {"scene": [recording.name] * len(agent)}
+        table: dict[str, Any] = {} if recording.name is None else {"scene": [recording.name] * len(agent)}
         table |= {"sample": sample, "weight": forecast.weights.numpy()[agent, sample], "frame": frame[step]}
         if (last := recording.last_time) is not None:
             seconds = (ahead * frames / recording.fps).round(6)

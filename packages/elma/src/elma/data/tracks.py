@@ -25,6 +25,7 @@ from trainkit.errors import UserError
 SUFFIXES = (".csv", ".tsv")
 TURNS = ("train", "val", "test", "train", "train", "train", "train")
 HELD_OUT = 0.15  # of a scene's time, for validation and again for the test
+NO_UNIT = "the table's unit"
 BATCH_AGENTS = 256
 MOST_STEPS = 1000
 MOST_CLASSES = 200
@@ -115,7 +116,10 @@ class tracks(SceneData):
 
     @cached_property
     def protocol(self) -> Protocol:  # type: ignore[override]
-        """The steps of the scene whose rows are furthest apart, so that none has to be made up."""
+        """The steps of the scene whose rows are furthest apart, so that none has to be made up.
+
+        A rate of 0 stands for an unknown one: the model then counts in frames.
+        """
         given, recordings = self.hparams, list(self.recordings.values())
         if any(each.fps for each in recordings) and (untimed := [r for r in recordings if not r.fps]):
             raise UserError(f"Only some files have times, and {untimed[0]} has none. Pass --data.fps.")
@@ -126,7 +130,7 @@ class tracks(SceneData):
         rate = float(f"{(coarsest.fps or 0) / step:.{8 if given['fps'] else 4}g}")
         groups = ("action",) if any(each.actions.any() for each in recordings) else ()
         steps = given["past_steps"], given["future_steps"]
-        return Protocol("ground", self._unit or "the table's unit", rate, step, *steps, groups)
+        return Protocol("ground", self._unit or NO_UNIT, rate, step, *steps, groups)
 
     def adopt(self, schema: Schema) -> None:
         """Resample to the model's rate, which need not be the table's, and spell actions as it does."""
@@ -140,7 +144,9 @@ class tracks(SceneData):
             )
             known = list(schema.members("action"))
             self.recordings = {name: respell(each, known) for name, each in self.recordings.items()}
-            if self.protocol.unit != theirs.unit:
+            if theirs.unit == NO_UNIT:
+                self.protocol = replace(self.protocol, unit=NO_UNIT)
+            elif self.protocol.unit != theirs.unit:
                 raise UserError(
                     f"The model works in {theirs.unit}. If x and y do too, pass --data.unit {theirs.unit!r}."
                 )

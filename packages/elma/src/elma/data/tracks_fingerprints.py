@@ -8,12 +8,12 @@ RUN = 8  # rows: shorter stretches would recur by chance on a grid
 
 
 def fingerprints(recording: Recording) -> np.ndarray:
-    """Hash each run of `RUN` rows in which one agent moves, with their frame numbers if they have any."""
+    """Hash each run of `RUN` rows in which one agent moves, with their frame numbers or times."""
     runs = len(recording.agent) - RUN + 1
     if runs < 1:
         return np.zeros(0, np.uint64)
     # Saving a table again may change its last digits. Adding zero turns −0 into 0.
-    values = np.column_stack([recording.positions, recording.frame * recording.numbered]).round(6) + 0.0
+    values = np.column_stack([recording.positions, recording.stamp]).round(6) + 0.0
     hashes = np.zeros(runs, np.uint64)
     for offset in range(RUN):
         for bits in values[offset : offset + runs].view(np.uint64).T:

@@ -27,6 +27,7 @@ class Recording:
         name: The scene's name as given, or None in a table without scenes.
         names: The agents' names as given.
         agent: (R,) indices into `names`.
+        stamp: (R,) the table's frame numbers, or else its times in seconds.
         frame: (R,) the table's frame numbers. Without any, usual intervals since the scene's start.
         seconds: (R,) or None if the rate is unknown.
         positions: (R, 2) in double precision.
@@ -40,6 +41,7 @@ class Recording:
     name: Any
     names: pd.Index
     agent: np.ndarray
+    stamp: np.ndarray
     frame: np.ndarray
     seconds: np.ndarray | None
     positions: np.ndarray
@@ -100,7 +102,10 @@ def split_scenes(table: pd.DataFrame, fps: float | None) -> list[Recording]:
     )
     agent, agents = _codes(table["agent"], exact)
     times = pd.Index(table["time"]) if "time" in table else None
-    clock = table["frame"].to_numpy() if "frame" in table else pd.factorize(times, sort=True)[0]
+    clock = table["frame" if "frame" in table else "time"]
+    if clock.dtype.kind == "M":
+        clock = (clock - pd.Timestamp(0, tz=clock.dt.tz)).dt.total_seconds()
+    clock = clock.to_numpy()
     positions = table[["x", "y"]].to_numpy()
     action, labels = pd.factorize(table["action"]) if "action" in table else (np.zeros_like(agent), [""])
 
@@ -123,7 +128,7 @@ def split_scenes(table: pd.DataFrame, fps: float | None) -> list[Recording]:
         frame = clock[rows] if "frame" in table else None
         timing = _timing(source, agent[rows], frame, None if times is None else times[rows], fps)
         columns = {"agent": agent[rows], "positions": positions[rows], "actions": labels[action[rows]]}
-        facts = {"unit": table.attrs["unit"], "numbered": frame is not None}
+        facts = {"stamp": clock[rows], "unit": table.attrs["unit"], "numbered": frame is not None}
         recordings.append(Recording(name, agents, **columns, **facts, **timing))
     return recordings
 
@@ -150,7 +155,7 @@ def _codes(names: pd.Series, key: Callable[[object], str]) -> tuple[np.ndarray, 
     """Number the names with different keys, each in its commonest spelling. 2 comes before 10."""
     codes, unique = pd.factorize(names)
     counts, keys = np.bincount(codes), np.array([key(name) for name in unique], dtype=object)
-    order = np.lexsort((unique.astype(str), -counts, keys, [len(text) for text in keys]))
+    order = np.lexsort((unique.astype(str), -counts, keys, np.array([len(text) for text in keys])))
     new = np.append(True, keys[order][1:] != keys[order][:-1])
     return (new.cumsum() - 1)[np.argsort(order)][codes], unique[order[new]]
 
