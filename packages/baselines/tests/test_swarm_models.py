@@ -81,7 +81,7 @@ def checkpoints():
     ],
 )
 def test_the_published_size_has_its_parameter_count_and_a_gradient_for_each(data, key, parameters):
-    # MViT takes no smaller input, and a real step takes it half a minute, so only its shapes are followed.
+    # MViT takes no smaller input, and a real step takes it seconds, so only its shapes are followed.
     device = "meta" if key.startswith("MViT") else "cpu"
     model = getattr(baselines, key.partition("-")[0])(size="paper", **MODELS[key])
     with torch.device(device):

@@ -6,6 +6,7 @@ import torch
 
 import swarmsim
 from evmap.augmentation import Symmetries
+from evmap.task import SwarmTask
 
 CPU = torch.device("cpu")
 
@@ -29,3 +30,17 @@ def test_moved_frames_are_the_frames_of_the_moved_agents(flock):
         expected = swarmsim.render(replace(run, positions=positions), 64, shape="disc")
         assert np.abs(found.numpy() - expected.astype(int)).max() <= 3
         assert not torch.equal(found, frames)
+
+
+def test_training_sees_moved_events_unless_told_not_to(run, monkeypatch):
+    forward, seen = SwarmTask.forward, []
+    monkeypatch.setattr(SwarmTask, "forward", lambda *args: seen.append(args[1].features) or forward(*args))
+    line = (
+        "fit --data.train 1 --data.val 1 --model.encoder fourier --model.max_events 8 --trainer.max_steps 1"
+    )
+    for augment in ("false", "true"):
+        run(line, "--model.augment", augment)
+    plain, validated, moved, validated_again = (features.float() for features in seen)
+    assert not torch.equal(plain[:, :2], moved[:, :2])
+    assert torch.equal(plain[:, 2:], moved[:, 2:])
+    assert torch.equal(validated, validated_again)
