@@ -10,12 +10,6 @@ from swarmbench import analysis, demo, oracle
 CONFIGS = Path(__file__).parents[2] / "configs"
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SWARMCAST_CACHE", str(tmp_path / "cache"))
-
-
 def test_the_demo_ends_with_both_results_beside_their_baselines_and_two_plots(capsys):
     sizes = {
         "evmap": {"train": 4, "val": 2, "test": 2},

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -56,7 +57,7 @@ def run_here(works: Sequence[Work], logs: Path, workers: int, gpus: Sequence[str
                     ended(index, job.paths.stdout)
                 if slot not in running and waiting:
                     index, work = waiting.pop(0)
-                    with _stderr_to(logs / "submitit.log"):  # or Ctrl-C would show its controller's traceback
+                    with _ctrl_c_held():
                         job = executor.submit(_on_gpu, gpus[slot % len(gpus)] if gpus else "", work)
                     running[slot] = index, job
             time.sleep(POLL_S)
@@ -100,10 +101,10 @@ def _kill(processes: list[psutil.Process]) -> None:
 
 
 @contextlib.contextmanager
-def _stderr_to(path: Path) -> Iterator[None]:
-    with path.open("a") as file, os.fdopen(os.dup(2), "w") as kept:
-        try:
-            os.dup2(file.fileno(), 2)
-            yield
-        finally:
-            os.dup2(kept.fileno(), 2)
+def _ctrl_c_held() -> Iterator[None]:
+    """Keep Ctrl-C from what starts meanwhile. It would print tracebacks, and orphan its own children."""
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)

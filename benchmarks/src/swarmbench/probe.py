@@ -25,7 +25,8 @@ def flops(work: Callable[[], object]) -> int:
     counter = FlopCounterMode(display=False)
     # The counter has no formula for a CPU's fused attention and LSTM, so those are run unfused. Its public
     # context also tracks modules, with hooks that fail on the gradients that a Langevin chain takes.
-    with sdpa_kernel(SDPBackend.MATH), torch.backends.mkldnn.flags(enabled=False), _FlopCounterMode(counter):
+    unfused = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with sdpa_kernel(SDPBackend.MATH), unfused, _FlopCounterMode(counter):
         work()
     return counter.get_total_flops()
 

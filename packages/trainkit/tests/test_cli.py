@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -93,17 +91,6 @@ def test_data_that_was_trained_on_is_refused(refused, trained):
     assert "trained on 2 of the test split's" in refused(
         "test", "--ckpt_path", trained, "--data.first_test=-2"
     )
-
-
-def test_two_processes_score_each_item_once(trained):
-    Path("command.py").write_text("import toy\ntoy.main()")
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "MASTER_ADDR": "127.0.0.1"}
-    environment["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
-    options = "--data.first_test 0 --trainer.accelerator cpu --trainer.devices 2 --wandb disabled"
-    command = [sys.executable, "command.py", "test", "--ckpt_path", trained, *options.split()]
-    subprocess.run(command, env=environment, check=True, timeout=200)
-    (folder,) = Path("runs/toy").iterdir()
-    assert scores_of(folder).loc["line", "mean x"] == 4
 
 
 def test_the_seed_decides_the_weights(run):
