@@ -12,9 +12,9 @@ defaults:
   data.eval_windows: 100
   test: {data.eval_windows: null} # the whole split
   smoke: {max_steps: 2, data.eval_windows: 4, test: {data.eval_windows: 20}}
-  cpu: {budget_s: 45}
+  cpu: {budget_s: 150}
   paper: {budget_s: 1800, seeds: [0, 1, 2]}
 
 rows:
-  ELMA: {model: Elma}
+  ELMA: {model: Elma, data.batch_size: 16}
   MLP: {model: baselines.MLP}

@@ -8,6 +8,8 @@ holds zero.
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 
@@ -68,6 +70,11 @@ class Batch:
         """(N,) mask of the agents that span their window. The others are context."""
         return self.past.present.all(1) & self.future.present.all(1)
 
+    def first(self, windows: int) -> "Batch":
+        """Return the first few windows."""
+        agents = int((self.past.window < windows).sum())
+        return apply_to_collection(self, (Tensor, np.ndarray), lambda values: values[:agents])
+
 
 @dataclass
 class Forecast:
@@ -86,3 +93,8 @@ class Forecast:
     def mean_actions(self) -> Tensor:
         """Return the (N, T, C) probabilities of the actions, over all futures."""
         return (self.actions * self.weights[:, :, None, None]).sum(1)
+
+    def take(self, index: Tensor) -> "Forecast":
+        """Return each agent's futures in the (N, S') `index`."""
+        agent = torch.arange(len(index), device=index.device)[:, None]
+        return Forecast(*(values[agent, index] for values in vars(self).values()))

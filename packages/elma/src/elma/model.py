@@ -1,51 +1,52 @@
 """ELMA (Li et al., AAAI 2022): an energy over everyone's future, learned by contrastive divergence."""
 
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import Any, Literal
 
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from elma.batch import Batch, Forecast, Tracks
-from elma.langevin import langevin
-from elma.networks.energy import ActivityEnergy, History
+from elma.choice import choose
+from elma.migration import upgrade
+from elma.networks.energy import ActivityEnergy, Links
+from elma.networks.pairs import PairEnergy
 from elma.networks.proposal import Proposal
 from elma.networks.viewpoint import Viewpoint
-from elma.replay import ReplayBuffer
+from elma.sampler import Chain, Sampler
 from elma.task import ForecastTask
+from trainkit import record
 from trainkit.errors import UserError
 
-
-class Chain(NamedTuple):
-    """The settings of a Langevin chain."""
-
-    steps: int
-    step_size: float
-    temperature: float
-
-
-CHAINS = {"proposal": Chain(3, 0.003, 0.004), "noise": Chain(20, 0.03, 0.002)}
-REPLAY_CAPACITY = 100_003  # a prime, so that even and odd keys share the slots
-GAP_PENALTY = 0.1
+CHAINS = {"proposal": Chain(2, 0.003, 0.02), "noise": Chain(20, 0.03, 0.002)}
+# Beside a proposal, the energies need far fewer examples than it does, and cost more for each.
+ENERGY_EVERY, ENERGY_WINDOWS = 4, 12
+# The softness of the proposal's winner at first, and the share of the training after which it is zero.
+SOFTNESS, SOFT_UNTIL = 0.5, 0.8
 
 
 class Elma(ForecastTask):
     """Energy-based forecasts of paths and actions.
 
     Args:
-        start: Where the Langevin chains start: at the futures that a `proposal` network gives, or at uniform
-            `noise`, as in the paper.
+        start: Where the Langevin chains start: at joint futures that the energy chooses from a `proposal`
+            network's, or at uniform `noise`, as in the paper.
         samples: Futures for each agent.
-        steps: Langevin steps. The default is 3 from a proposal and 20 from noise.
+        steps: Langevin steps. The default is 2 from a proposal and 20 from noise.
         step_size: The δ of Eq. 12. The default is 0.003 from a proposal and 0.03 from noise.
-        temperature: Divides the energy in Eq. 12. The default is 0.004 from a proposal and 0.002 from noise.
+        temperature: Divides the energy in Eq. 12. The default is 0.02 from a proposal and 0.002 from noise.
         replay: Share of the training windows whose chain continues from the replay buffer.
         width: Channels of each AGC-LSTM layer. The paper has 512.
         layers: AGC-LSTM layers in each energy. The paper has 2.
         stride: Steps between the instants that the energy sees. The paper has 1.
+        links: Whether future actions depend on paths (`a`, the paper's ELMA-a), paths on actions (`x`,
+            ELMA-x), `both`, or `none` (ELMA-S).
+        graph: Whether agents see each other. Without, it is the paper's ELMA-RNN.
         proposal_width: Channels of the proposal network.
         dropout: Dropout in the proposal network.
-        learning_rate: AdamW's highest rate, between a short warm-up and a linear decay.
+        optimizer: The paper has `rmsprop`.
+        learning_rate: The highest rate, between a short warm-up and a linear decay.
     """
 
     def __init__(
@@ -59,17 +60,16 @@ class Elma(ForecastTask):
         width: int = 32,
         layers: int = 1,
         stride: int = 4,
-        proposal_width: int = 192,
+        proposal_width: int = 256,
         dropout: float = 0.1,
-        learning_rate: float = 3e-3,
+        learning_rate: float = 4e-3,
+        links: Links = "both",
+        graph: bool = True,
+        optimizer: Literal["adamw", "rmsprop"] = "adamw",
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
-        usual = CHAINS[start]
-        self.chain = Chain(
-            steps or usual.steps, step_size or usual.step_size, temperature or usual.temperature
-        )
-        self.buffer = ReplayBuffer(REPLAY_CAPACITY)
+        self.softness, self.energy_learns = 0.0, True
 
     @property
     def predictors(self) -> tuple[str, ...]:
@@ -81,88 +81,68 @@ class Elma(ForecastTask):
             if name in ("replay", "dropout"):
                 if not 0 <= value <= 1:
                     raise UserError(f"model.{name} is {value}. It must be from 0 to 1.")
-            elif isinstance(value, int | float) and not value > 0:
+            elif type(value) in (int, float) and not value > 0:
                 raise UserError(f"model.{name} is {value}. It must be above 0.")
-        self.energy = ActivityEnergy(self.schema, given["width"], given["layers"], given["stride"])
+        self.energy = ActivityEnergy(
+            self.schema, *(given[name] for name in ("width", "layers", "stride", "links"))
+        )
+        chain = Chain(*(given[name] or usual for name, usual in CHAINS[given["start"]]._asdict().items()))
+        self.sampler = Sampler(self.energy, chain, given["replay"])
         self.proposal = None
         if given["start"] == "proposal":
             self.proposal = Proposal(self.schema, given["samples"], given["proposal_width"], given["dropout"])
+            self.pair_energy = PairEnergy(self.schema)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        if checkpoint[record.KEY]["format"] == 1:
+            upgrade(checkpoint, self)
 
     # Lightning evaluates in inference mode, whose tensors the chain could not differentiate.
     @torch.inference_mode(False)
     @torch.no_grad()
     def forecast(self, past: Tracks) -> tuple[Forecast, ...]:
         past = Tracks(**{name: tensor.clone() for name, tensor in vars(past).items()})
-        view, waypoints = Viewpoint.of(past, self.schema), self.energy.waypoints
-        history = self.energy.observe(past, view)
+        view = self._view(past)
         if self.proposal is None:
-            first = self._noise(view, self.hparams["samples"])
-        else:
-            first = self.proposal(past, view).forecast()
-        start = waypoints.activity(first.positions, first.actions, view)
-        everyone = past.present.new_ones(len(start), len(waypoints.steps))
-        moved, changed = waypoints.spread(self._sample(history, start, everyone) - start, view)
-        last = Forecast(first.positions + moved, (first.actions + changed).clamp(0, 1), first.weights)
-        return (last,) if self.proposal is None else (last, first)
+            return (self.sampler.refine(past, view, self.sampler.noise(view, self.hparams["samples"])),)
+        proposed = self.proposal(past, view).ranked()
+        pairs = self.pair_energy(past, view, proposed)
+        chosen = proposed.take(choose(proposed, pairs))
+        return self.sampler.refine(past, view, chosen, pairs), proposed
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        total = self.trainer.estimated_stepping_batches
+        left = 1 - self.global_step / (SOFT_UNTIL * total) if 0 < total < torch.inf else 0
+        self.softness, self.energy_learns = SOFTNESS * max(left, 0) ** 2, batch_idx % ENERGY_EVERY == 0
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        view = Viewpoint.of(batch.past, self.schema)
+        view = self._view(batch.past)
         if self.proposal is None:
-            noise = self._noise(view, samples=1)
-            return {"energy": self._contrastive_divergence(batch, view, noise.positions, noise.actions)}
+            return {"energy": self.sampler.divergence(batch, view, self.sampler.noise(view, samples=1))}
         modes = self.proposal(batch.past, view)
+        losses = {"proposal": modes.loss(batch.future, self.schema.step_length, self.softness)}
+        if not self.energy_learns:
+            if self.trainer.world_size > 1:  # DDP waits for a gradient of every weight
+                losses["proposal"] += 0 * sum(weights.sum() for weights in self.parameters())
+            return losses
+        batch = batch.first(ENERGY_WINDOWS)
+        view = self._view(batch.past)
         with torch.no_grad():
-            positions, actions = modes.draw()
-        return {
-            "proposal": modes.loss(batch.future, self.schema.step_length),
-            "energy": self._contrastive_divergence(batch, view, positions, actions),
+            modes = modes.first(view)
+            proposed, drawn = modes.ranked(), modes.draw()
+        return losses | {
+            "pairs": self.pair_energy(batch.past, view, proposed).loss(proposed, batch.future),
+            "energy": self.sampler.divergence(batch, view, drawn),
         }
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        return self.annealed(
-            torch.optim.AdamW(self.parameters(), self.hparams["learning_rate"], weight_decay=0.05)
-        )
+        rate = self.hparams["learning_rate"]
+        if self.hparams["optimizer"] == "rmsprop":
+            return self.annealed(torch.optim.RMSprop(self.parameters(), rate))
+        return self.annealed(torch.optim.AdamW(self.parameters(), rate, weight_decay=0.1, foreach=True))
 
-    def _contrastive_divergence(
-        self, batch: Batch, view: Viewpoint, positions: Tensor, actions: Tensor
-    ) -> Tensor:
-        """Eq. 11: lower the energy of the true future, and raise that of the chain's last state.
-
-        Fresh chains start at the (N, 1, T, ·) `positions` and `actions`.
-        """
-        future, waypoints = batch.future, self.energy.waypoints
-        history = self.energy.observe(batch.past, view)
-        # An agent counts until it first leaves, in the true future and in the sampled one alike.
-        mask = future.present[:, waypoints.steps].cumprod(1).bool()
-        known = torch.cat([mask[..., None].expand(-1, -1, 2), future.labelled[:, waypoints.steps]], dim=-1)
-
-        resumed = torch.rand(view.graph.windows, device=self.device) < self.hparams["replay"]
-        fresh = waypoints.activity(positions, actions, view)
-        sample = self._sample(history, self.buffer.resume(batch.key, fresh, resumed[batch.past.window]), mask)
-        self.buffer.store(batch.key, sample)
-
-        truth = waypoints.activity(future.positions[:, None], future.actions[:, None], view)
-        # Samples carry the last step's noise. Were the truth clean, the energy would learn to detect that.
-        truth = _constrain(truth + self.chain.step_size * torch.randn_like(truth))
-        truth = torch.where(known[:, None], truth, sample)
-        data_energy, sample_energy = self.energy(history, torch.cat([truth, sample], dim=1), mask).unbind(1)
-        gap = data_energy - sample_energy
-        # Short chains do not mix, so nothing but the penalty bounds the gap.
-        return (gap + GAP_PENALTY * gap**2).mean()
-
-    def _sample(self, history: History, start: Tensor, mask: Tensor) -> Tensor:
-        return langevin(lambda activity: self.energy(history, activity, mask), start, *self.chain, _constrain)
-
-    def _noise(self, view: Viewpoint, samples: int) -> Forecast:
-        """Draw the paper's U(0, 1) start, with velocities stretched to the range that data has."""
-        waypoints, agents = self.energy.waypoints, len(view.origin)
-        shape = (agents, samples, len(waypoints.steps), 2 + len(self.schema.classes))
-        noise = torch.rand(shape, device=self.device)
-        noise[..., :2] = 4 * noise[..., :2] - 2
-        offsets, actions = waypoints.spread(noise, view)
-        weights = noise.new_full((agents, samples), 1 / samples)
-        return Forecast(view.origin[:, None, None] + offsets, actions, weights)
-
-
-def _constrain(activity: Tensor) -> Tensor:
-    return torch.cat([activity[..., :2], activity[..., 2:].clamp(0, 1)], dim=-1)
+    def _view(self, past: Tracks) -> Viewpoint:
+        if not self.hparams["graph"]:
+            past = replace(past, window=torch.arange(len(past.window), device=past.window.device))
+        return Viewpoint.of(past, self.schema)

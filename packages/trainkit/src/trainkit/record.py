@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from lightning.pytorch import LightningDataModule, LightningModule, Trainer
 
 KEY = "swarmcast"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The trainer's settings that shape training, which a resumed run takes over. All are plain values.
 SCHEDULE = (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 
@@ -12,7 +13,7 @@ class Graph:
     Attributes:
         window: (N,) each agent's window.
         windows: How many there are.
-        receiver: (E,) agent i of every edge between two different agents.
+        receiver: (E,) ascending agent i of every edge between two different agents.
         sender: (E,) agent j of that edge.
     """
 
@@ -24,8 +25,23 @@ class Graph:
     @classmethod
     def connect(cls, window: Tensor) -> "Graph":
         """Build the graph from the ascending window numbers of a batch."""
-        receiver, sender = (window[:, None] == window).fill_diagonal_(False).nonzero(as_tuple=True)
-        return cls(window, int(window[-1]) + 1, receiver, sender)
+        sizes, agent = window.bincount(), torch.arange(len(window), device=window.device)
+        first, slot = (sizes.cumsum(0) - sizes)[window], torch.arange(int(sizes.max()), device=window.device)
+        linked = (slot < sizes[window, None]) & (first[:, None] + slot != agent[:, None])
+        receiver, slot = linked.nonzero(as_tuple=True)
+        return cls(window, len(sizes), receiver, first[receiver] + slot)
+
+    def nearest(self, distances: Tensor, count: int) -> "Graph":
+        """Keep for each agent the `count` incoming edges with the least (E,) `distances`."""
+        slot = torch.arange(len(self.receiver), device=distances.device)
+        slot = slot - torch.searchsorted(self.receiver, self.receiver)
+        if not len(slot) or (most := int(slot.max()) + 1) <= count:
+            return self
+        table = distances.new_full((len(self.window), most), torch.inf)
+        table[self.receiver, slot] = distances
+        # Ties at the limit are all kept, so that the order of the agents decides nothing.
+        kept = distances <= table.kthvalue(count, dim=1).values[self.receiver]
+        return Graph(self.window, self.windows, self.receiver[kept], self.sender[kept])
 
     def total(self, values: Tensor) -> Tensor:
         """Give each agent the sum of (N, ...) `values` over its window, itself included."""
