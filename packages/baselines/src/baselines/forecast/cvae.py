@@ -33,7 +33,7 @@ class CVAE(LatentBaseline):
         layers: int = 1,
         stride: int = 4,
         kl_weight: float = 0.2,
-        learning_rate: float = 5e-3,
+        learning_rate: float = 1e-2,
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
