@@ -1,7 +1,7 @@
 """Next (Liang, Jiang, Niebles, Hauptmann and Fei-Fei, 2019), without the encoders that need pixels."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -164,7 +164,8 @@ class Next(Baseline):
         summary = len(widths) * size.hidden
         self.embed, self.dropout = nn.Linear(2, size.embedding), nn.Dropout(size.dropout)
         self.surroundings = Surroundings(schema, facts, size.embedding)
-        self.grids = nn.ModuleList(Grid(schema, shape, summary, size.head) for shape in size.grids)
+        grids = [Grid(schema, shape, summary, size.head) for shape in size.grids]
+        self.grids = cast(list[Grid], nn.ModuleList(grids))
         self.encoders = nn.ModuleList(nn.LSTM(width, size.hidden, batch_first=True) for width in widths)
         self.decoders = nn.ModuleList(FocalDecoder(size) for _ in range(size.decoders))
         self.head = nn.Linear(summary, size.decoders + len(schema.classes))
@@ -208,5 +209,5 @@ class Next(Baseline):
             "path": best_path_loss(distances(chosen, future, unit), future)[0],
             "action": action_loss(actions, future),
             "decoder": masked_mean(mistakes, future.present.any(1)),
-            "destination": 0.1 * torch.stack([Grid.loss(grid, summary, batch) for grid in self.grids]).sum(),
+            "destination": 0.1 * torch.stack([grid.loss(summary, batch) for grid in self.grids]).sum(),
         }
