@@ -110,7 +110,7 @@ def _scores(plan: Plan, table: pd.DataFrame) -> list[str]:
     if ours.empty:
         return []
     if not plan.suite.file.folds:
-        lines = ours.to_dict("records")
+        lines = ours.dropna(subset=columns, how="all").to_dict("records")
         rows = ([_name(line), _seeds(line), *(_score(line, name) for name in columns)] for line in lines)
         parts = [_grid(["Predictor", "Seeds", *columns], rows)]
     else:

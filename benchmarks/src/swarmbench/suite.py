@@ -61,15 +61,15 @@ class Layer(Strict):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, JsonValue] = Field(init=False)
 
-    budget_s: float | None = Field(None, gt=0)
+    budget_s: float | None = Field(default=None, gt=0)
     max_steps: PositiveInt | None = None
-    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] | None = Field(None, min_length=1)
+    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] | None = Field(default=None, min_length=1)
     test: Settings = {}
     for_data: dict[str, Settings] = {}
     auxiliary: bool | None = None
     skip: bool | None = None
     oracle: Oracle | None = None
-    speed: str | None = Field(None, pattern=r"^\w+( .*)?$")
+    speed: str | None = Field(default=None, pattern=r"^\w+( .*)?$")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -28,7 +28,7 @@ FIT_DEFAULTS = {
     "trainer.val_check_interval": str(10**9),
     "trainer.log_every_n_steps": "10",
 }
-KEPT_FOR_TEST = ("model", "data", "trainer.precision")
+KEPT_FOR_TEST = ("model", "data")  # naming a class lets a checkpoint load it
 
 
 def finished(run: Run) -> bool:

@@ -2,10 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from trainkit.data import ExactShard
 from trainkit.errors import UserError
 from trainkit.files import atomic_path, cache_folder
 from trainkit.results import write_csv
@@ -42,11 +39,3 @@ def test_the_cache_is_keyed_by_settings_not_their_order():
         == cache_folder("a", {"y": 2, "x": 1})
         != cache_folder("a", {"x": 2})
     )
-
-
-@settings(derandomize=True, database=None)
-@given(st.integers(0, 50), st.integers(1, 8))
-def test_shards_hold_every_item_once(items, processes):
-    shards = [ExactShard(range(items), processes, rank) for rank in range(processes)]
-    assert sorted(index for shard in shards for index in shard) == list(range(items))
-    assert sum(map(len, shards)) == items

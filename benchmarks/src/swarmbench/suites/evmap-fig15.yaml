@@ -19,6 +19,15 @@ defaults:
 rows:
   evMAP: {model: EvMap, model.readout: false}
   Eventformer: {model: baselines.Eventformer, model.encoder: motion, model.readout: false}
-  SlowFast: {model: baselines.SlowFast, paper: {model.size: paper}}
-  MViTv2: {model: baselines.MViTv2, paper: {model.size: paper}}
-  AEGNN: {model: baselines.AEGNN, paper: {model.size: paper}}
+  SlowFast:
+    model: baselines.SlowFast
+    cpu: {data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.001}
+  MViTv2:
+    model: baselines.MViTv2
+    cpu: {data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.0001}
+  AEGNN:
+    model: baselines.AEGNN
+    cpu: {data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.005, model.weight_decay: 0.005}

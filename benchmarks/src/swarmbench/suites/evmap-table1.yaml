@@ -14,7 +14,7 @@ defaults:
   data.batch_size: 4
   smoke: {max_steps: 2, data.train: 9, data.val: 1, data.test: 9}
   cpu: {budget_s: 60, data.val: 9}
-  paper: {budget_s: 7200, seeds: [0, 1, 2], data.batch_size: 8}
+  paper: {budget_s: 7200, seeds: [0, 1, 2], data.batch_size: 8, trainer.precision: bf16-mixed}
 
 rows:
   evMAP:
@@ -26,17 +26,20 @@ rows:
     cpu: {seeds: [0, 1, 2]}
   SlowFast:
     model: baselines.SlowFast
-    cpu: {seeds: [0, 1, 2]}
-    paper: {model.size: paper}
+    cpu: {seeds: [0, 1, 2], data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.001}
   MViT:
     model: baselines.MViT
-    paper: {model.size: paper}
+    cpu: {data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.0001}
   MViTv2:
     model: baselines.MViTv2
-    paper: {model.size: paper}
+    cpu: {data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.0001}
   AEGNN:
     model: baselines.AEGNN
-    paper: {model.size: paper}
+    cpu: {data.batch_size: 16}
+    paper: {model.size: paper, model.learning_rate: 0.005, model.weight_decay: 0.005}
   evMAP (Fourier):
     model: EvMap
     model.encoder: fourier
