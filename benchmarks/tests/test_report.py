@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import wandb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -141,6 +142,7 @@ def test_wandb_gets_one_offline_group_with_configs_curves_the_table_and_the_figu
     finish(planned(**BASE, rows={"row": {"seeds": [5]}}).runs[0], 1.5)
     for _ in range(2):  # the second time has nothing to add
         cli.main(["run", "mine.yaml"])
+    wandb.teardown()  # its service would keep this test's folder for later tests
     runs = {}
     for path in Path("runs").glob("**/wandb/offline-run-*/*.wandb"):
         records = list(logged(path))
