@@ -9,15 +9,28 @@ from hypothesis import HealthCheck, settings
 import eventsynth
 from eventsynth.cli import main
 
+UNCOMPILED = os.environ.get("NUMBA_DISABLE_JIT") == "1"
+
 settings.register_profile(
     "quick",
     derandomize=True,
     deadline=None,
-    max_examples=30,
+    max_examples=5 if UNCOMPILED else 30,
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "compiled: too large to run with NUMBA_DISABLE_JIT=1")
+    # Uncompiled, NumPy warns of the wrapping that the random numbers rely on.
+    config.addinivalue_line("filterwarnings", "ignore:overflow encountered in scalar")
+
+
+def pytest_runtest_setup(item):
+    if UNCOMPILED and item.get_closest_marker("compiled"):
+        pytest.skip("too large to run uncompiled")
 
 
 @pytest.fixture

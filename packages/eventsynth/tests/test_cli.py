@@ -17,11 +17,13 @@ V2E_README = (
 )
 
 
+@pytest.mark.compiled
 def test_a_video_converts_at_its_own_size_as_it_does_in_python(run, clip):
     assert "(64x48, 0.8 s) to clip.h5" in run("convert clip.mp4 --out clip.h5")
     assert read("clip.h5") == eventsynth.convert(clip)
 
 
+@pytest.mark.compiled
 def test_progress_is_shown_unless_quiet(tmp_path, clip, capsys):
     main(["convert", str(clip), "--out", str(tmp_path / "a.h5")])
     assert "%|" in capsys.readouterr().err
@@ -36,6 +38,7 @@ def test_frame_times_and_event_counts_are_stored(run, clip):
     assert counts.tolist() == [np.count_nonzero(read("clip.h5").t <= time) for time in times]
 
 
+@pytest.mark.compiled
 def test_the_command_in_v2e_s_readme_runs_unchanged(run, tmp_path, encode, blob, decode):
     (tmp_path / "input").mkdir()
     path = encode(tmp_path / "input" / "tennis.mov", blob([20, 22, 24]))
@@ -48,6 +51,7 @@ def test_the_command_in_v2e_s_readme_runs_unchanged(run, tmp_path, encode, blob,
     assert decode("output/tennis/dvs-video.avi").shape == (len(times), 260, 346, 3)
 
 
+@pytest.mark.compiled
 def test_v2e_s_flags_keep_their_meaning_in_every_output(run, clip):
     run(
         "-i clip.mp4 -o out --no_preview --skip_video_output --disable_slomo --input_frame_rate 50 --dvs128 "

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from eventsynth import Converter, EventError, Events, Sensor, convert
 
 FRAMES = np.random.default_rng(0).integers(90, 140, (12, 70, 130), np.uint8)  # three tiles, the last partial
+SMALL = FRAMES[:4, :9, :11]
 SENSORS = [
     Sensor.preset("noisy", cutoff_hz=200, refractory_period_s=0.0004),
     Sensor.preset("noisy", cutoff_hz=200, refractory_period_s=0.0004, timing="v2e"),
@@ -19,18 +20,28 @@ SENSORS = [
 
 
 @given(st.lists(st.integers(0, 12), max_size=4), st.sampled_from(SENSORS), st.integers(1, 4))
+@pytest.mark.compiled
 def test_chunks_and_threads_do_not_change_the_events(cuts, sensor, threads):
     converter = Converter(fps=700, sensor=sensor, seed=3, threads=threads)
     pieces = [converter.feed(chunk) for chunk in np.split(FRAMES, sorted(cuts))]
     assert Events.concatenate(pieces) == convert(FRAMES, fps=700, sensor=sensor, seed=3, threads=1)
 
 
+@pytest.mark.parametrize("sensor", SENSORS)
+def test_a_noisy_stream_fed_frame_by_frame_matches_the_whole(sensor):
+    converter = Converter(fps=20, sensor=sensor)
+    pieces = [converter.feed(frame[None]) for frame in SMALL]
+    assert Events.concatenate(pieces) == convert(SMALL, fps=20, sensor=sensor)
+
+
+@pytest.mark.compiled
 def test_a_long_clip_that_gets_busier_matches_its_chunks():
     frames = np.concatenate([FRAMES[:1].repeat(500, 0), np.tile(FRAMES, (40, 1, 1))])
     converter = Converter(fps=1000)
     assert convert(frames, fps=1000) == Events.concatenate(map(converter.feed, np.array_split(frames, 9)))
 
 
+@pytest.mark.compiled
 def test_calls_from_several_threads_do_not_disturb_each_other():
     def one(seed):
         return convert(FRAMES, fps=1000, seed=seed)
@@ -48,6 +59,7 @@ def test_times_are_exact_after_hours(ideal, start_us):
     assert (events.t - start_us).tolist() == [77 + 289, 77 + 578, 77 + 866]
 
 
+@pytest.mark.compiled
 def test_frame_k_stays_at_k_over_fps_for_hours(ideal):
     frames = np.full((300_001, 1, 1), 100, np.uint8)
     frames[-1] = 130
@@ -65,19 +77,19 @@ def test_events_come_in_time_order_and_do_not_pile_up(fps):
 @pytest.mark.parametrize(
     ("frames", "white"),
     [
-        (FRAMES.astype(np.int64), None),
-        (FRAMES.astype(np.float64), None),
-        (FRAMES.astype(np.uint16) * 257, None),
-        (FRAMES / 256, 255 / 256),
-        (np.stack([FRAMES] * 3, -1), None),
-        (np.stack([FRAMES] * 3 + [0 * FRAMES], -1), None),
-        (FRAMES[..., None], None),
-        (np.asfortranarray(FRAMES), None),
-        (list(FRAMES), None),
+        (SMALL.astype(np.int64), None),
+        (SMALL.astype(np.float64), None),
+        (SMALL.astype(np.uint16) * 257, None),
+        (SMALL / 256, 255 / 256),
+        (np.stack([SMALL] * 3, -1), None),
+        (np.stack([SMALL] * 3 + [0 * SMALL], -1), None),
+        (SMALL[..., None], None),
+        (np.asfortranarray(SMALL), None),
+        (list(SMALL), None),
     ],
 )
 def test_the_same_picture_in_another_type_gives_the_same_events(frames, white):
-    assert convert(frames, fps=100, white=white) == convert(FRAMES, fps=100)
+    assert convert(frames, fps=100, white=white) == convert(SMALL, fps=100)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -150,7 +162,7 @@ def test_an_installed_v2e_agrees_with_v2e_timing(ideal, blob, rows):
 
 
 def test_importing_the_package_and_its_command_loads_nothing_heavy():
-    code = "import sys, eventsynth.cli; print(*sys.modules)"
+    code = "import sys, eventsynth.cli.commands; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -190,7 +190,10 @@ def test_wide_disorder_cannot_be_streamed(binary):
         (EVT3 + b"\0", "truncated"),
         (DAT + b"\0\0\0\0", "truncated"),
         (DAVIS[:30], "truncated"),
+        (DAVIS + b"#" * 2**24 + b"\n", "header is longer than the limit"),
+        (b"#!AER-DAT4.0\r\n" + (2**28 + 1).to_bytes(4, "little"), "packet past the limit"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_empty_foreign_and_truncated_files_name_the_cause(binary, content, cause):
     with pytest.raises(EventError, match=f"recording.*{cause}"):
@@ -222,8 +225,10 @@ def test_missing_files_folders_and_other_hdf5_are_explained(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", ["aedat2", "aedat4", "text", "csv", "npy", EVT2, EVT3, DAT])
-@given(edits=st.lists(st.tuples(st.integers(0, 10**4), st.binary(max_size=3)), min_size=1, max_size=4))
+@pytest.mark.parametrize(
+    "kind", ["hdf5", "v2e-hdf5", "aedat2", "aedat4", "text", "csv", "npy", EVT2, EVT3, DAT]
+)
+@given(edits=st.lists(st.tuples(st.integers(0, 10**5), st.binary(max_size=3)), min_size=1, max_size=4))
 def test_damaged_files_give_valid_events_or_an_event_error(tmp_path, random_events, kind, edits):
     path = tmp_path / "damaged"
     if isinstance(kind, bytes):

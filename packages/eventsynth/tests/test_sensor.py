@@ -73,18 +73,21 @@ def test_thresholds_spread_among_pixels(ideal):
     assert (thresholds.mean(), thresholds.std()) == pytest.approx((0.2, 0.03), rel=0.05)
 
 
+@pytest.mark.compiled
 def test_a_slow_leak_survives_a_high_frame_rate(ideal):
     # A frame's leak, 2e-7, is less than half a float32 step of ln 200.
     events = convert(still(200, 1_050_000, side=1), fps=100_000, sensor=ideal(leak_rate_hz=0.1))
     assert (events.t.tolist(), events.p.tolist()) == ([pytest.approx(10e6, rel=0.02)], [1])
 
 
+@pytest.mark.compiled
 def test_leak_rates_spread_log_normally(ideal):
     events = convert(still(100, 300), fps=100, sensor=ideal(leak_rate_hz=1, noise_rate_cov_decades=0.1))
     decades = np.log10(first_times(events) / 1e6)
     assert (decades.mean(), decades.std()) == pytest.approx((0, 0.1), abs=0.006)
 
 
+@pytest.mark.compiled
 def test_leak_jitter_adds_up_as_a_random_walk(ideal):
     events = convert(still(100, 130), fps=100, sensor=ideal(leak_rate_hz=1, leak_jitter_fraction=0.3))
     assert first_times(events).std() == pytest.approx(0.3 * 10_000 * math.sqrt(100), rel=0.1)
@@ -92,6 +95,7 @@ def test_leak_jitter_adds_up_as_a_random_walk(ideal):
 
 @pytest.mark.parametrize("timing", ["crossing", "v2e"])
 @pytest.mark.parametrize("grey", [0, 255])
+@pytest.mark.compiled
 def test_shot_noise_is_even_and_falls_with_brightness(ideal, grey, timing):
     events = convert(still(grey, 501, side=80), fps=500, sensor=ideal(shot_noise_rate_hz=8, timing=timing))
     expected = 80 * 80 * 4 * (1 - 0.75 * (grey + 20) / 275)
@@ -100,6 +104,7 @@ def test_shot_noise_is_even_and_falls_with_brightness(ideal, grey, timing):
     assert per_pixel.var() == pytest.approx(per_pixel.mean(), rel=0.1)
 
 
+@pytest.mark.compiled
 def test_photoreceptor_noise_matches_a_plain_simulation(ideal):
     sensor = ideal(shot_noise_rate_hz=5, cutoff_hz=30, photoreceptor_noise=True)
     gain, rms = 2 * math.pi * 30 / 1000, 0.2 / 3.111  # the fit's value at 5 Hz of 30
@@ -111,6 +116,7 @@ def test_photoreceptor_noise_matches_a_plain_simulation(ideal):
     assert len(convert(still(100, 1001), fps=1000, sensor=sensor)) == pytest.approx(count, rel=0.1)
 
 
+@pytest.mark.compiled
 def test_photoreceptor_noise_stays_bounded_at_low_frame_rates(ideal):
     sensor = ideal(shot_noise_rate_hz=5, cutoff_hz=300, photoreceptor_noise=True)
     assert len(convert(still(100, 31), fps=30, sensor=sensor)) < 5 * 48 * 48
@@ -130,6 +136,24 @@ def test_events_add_up_to_the_change_in_log_intensity(ideal, frames, timing, fps
 def test_no_pixel_fires_within_its_refractory_period(ideal, frames, period_us):
     events = convert(frames, fps=1000, sensor=ideal(refractory_period_s=period_us / 1e6))
     assert all((np.diff(events.t[events.pixel == i]) >= period_us).all() for i in range(15))
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(
+    st.fixed_dictionaries(
+        dict.fromkeys(["cutoff_hz", "leak_rate_hz", "shot_noise_rate_hz"], st.sampled_from([1e-9, 1e6]))
+        | dict.fromkeys(["refractory_period_s", "leak_jitter_fraction"], st.sampled_from([0, 1e6]))
+        | dict.fromkeys(["pos_thres", "neg_thres", "sigma_thres"], st.sampled_from([0.01, 100]))
+        | dict.fromkeys(["photoreceptor_noise", "hdr"], st.booleans())
+        | {"timing": st.sampled_from(["crossing", "v2e"]), "noise_rate_cov_decades": st.sampled_from([0, 3])}
+    ),
+    st.sampled_from([0, 1, 2**31 - 1]),
+)
+def test_any_accepted_sensor_keeps_events_on_its_pixels_and_between_its_frames(settings, gap_us):
+    frames = np.array([[[0, 255]], [[255, 0]]], np.uint8)
+    events = convert(frames, times_us=[0, gap_us], sensor=Sensor(**settings))
+    assert set(events.pixel.tolist()) <= {0, 1}
+    assert (np.diff(events.t, prepend=0, append=gap_us) >= 0).all()
 
 
 def test_an_explicit_setting_wins_over_a_preset():

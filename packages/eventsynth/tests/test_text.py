@@ -29,6 +29,10 @@ def parse(tmp_path, rows):
         ",t,x,y,p\n0,1500,30,20,1\n1,2000250,7,9,0\n",
         "t, x, y, p,\n1500, 30, 20, 1,\n2000250, 7, 9, 0,\n",
         "t,x,y,p,label\n1500,30,20,1,\n2000250,7,9,0,car\n",
+        "ts,x,y,p\n1500,30,20,1\n2000250,7,9,0\n",
+        "t,x,y,p\nms,px,px,-\n1.5,30,20,1\n2000.25,7,9,0\n",
+        "% run 3\n% t x y p\n1500 30 20 1\n2000250 7 9 0\n",
+        "time   (ms)   x   y  p\n        1.5  30  20  1\n    2000.25   7   9  0\n",
         "# y x t p\n20 30 1500 1\n9 7 2000250 0\n",
         't,x,y,p\n"0,0015",30,20,1\n"2,00025",7,9,0\n',
         "#!events.txt\n# by v2e, with noise labels\n0.0015 30 20 1 1\n2.00025 7 9 0 0\n",
@@ -36,6 +40,18 @@ def parse(tmp_path, rows):
 )
 def test_tables_as_people_save_them_give_the_same_events(parse, text):
     assert parse(text) == WANTED
+
+
+@pytest.mark.parametrize(
+    ("name", "microseconds"),
+    [
+        *((name, 1) for name in (b"ts", b"times", b"Timestamps", b"t_us", b"t (\xb5s)", "t/µs".encode())),
+        *((name, 10**6) for name in (b"t_s", b"time (s)", b"timestamp [s]", b"ts_in_s", b"timeSeconds")),
+    ],
+)
+def test_a_final_s_means_seconds_only_where_it_stands_apart(tmp_path, name, microseconds):
+    (tmp_path / "a.csv").write_bytes(name + b",x,y,p\n1,2,3,1\n200000,2,3,0\n")
+    assert read(tmp_path / "a.csv", size="fit").t.tolist() == [microseconds, 200_000 * microseconds]
 
 
 def test_e2vid_s_first_line_gives_the_size(tmp_path):
@@ -79,6 +95,8 @@ def test_what_cannot_be_told_is_asked_for(parse, text, question, answer, first):
         ("t,x,y,p\n1,2,3,2\n", "p = 2"),
         ("t,x,y,p\n1,2,3,-1\n2,2,3,0\n", "0/1 or ±1"),
         ("t_s,x,y,p\nnan,2,3,1\n", "not a usable time"),
+        ("t_us,x,y,p\n1,2,3,1\nnan,2,3,1\n", "not a usable time"),
+        ("title\n" * 400 + "1500,30,20,1\n", "no rows of four numbers"),
         ("t,x,y,p\n1,70000,3,1\n", "64 pixels wide"),
         ("1" * 400_000, "line longer"),
     ],

@@ -90,6 +90,7 @@ def test_frames_of_any_shape_can_be_interpolated(shape):
     assert np.unique(seen(source, fps=1, max_step_s=0.5)[0][1]).tolist() == [110]
 
 
+@pytest.mark.compiled
 def test_the_batch_size_does_not_change_the_events(clip):
     assert eventsynth.convert(Video(clip, batch_frames=3)) == eventsynth.convert(clip)
 

@@ -7,8 +7,21 @@ from hypothesis import settings
 
 import swarmsim
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+UNCOMPILED = os.environ.get("NUMBA_DISABLE_JIT") == "1"
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=4 if UNCOMPILED else 40, database=None
+)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "compiled: too large to run with NUMBA_DISABLE_JIT=1")
+
+
+def pytest_runtest_setup(item):
+    if UNCOMPILED and item.get_closest_marker("compiled"):
+        pytest.skip("too large to run uncompiled")
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ def test_the_model_of_each_rule_reproduces_simulate(name):
     assert results.reporters.rotation[0] == pytest.approx(swarmsim.rotation(run)[-1])
 
 
+@pytest.mark.compiled
 def test_an_experiment_sweeps_a_parameter_in_several_processes():
     sample = ap.Sample({"rule": "vicsek", "noise": ap.Values(0.1, 6.0), "steps": 200, "seed": 1})
     calm, noisy = ap.Experiment(FlockModel, sample).run(n_jobs=2, display=False).reporters.itertuples()

@@ -49,6 +49,7 @@ def test_boids_agree_step_by_step_with_a_per_agent_model(rule, world, wrap):
         np.testing.assert_allclose(run.velocities[tick], velocities, atol=1e-7)
 
 
+@pytest.mark.compiled
 def test_boids_without_interaction_fly_straight_where_there_are_no_walls():
     run = swarmsim.simulate(Boids().without_interaction(), steps=50, wrap=True)
     np.testing.assert_allclose(run.velocities[-1], run.velocities[0])

@@ -72,8 +72,9 @@ def test_the_plot_shows_the_polarization_and_marks_each_change_of_rule():
         ("run --out a.npz --plot old.png", "--overwrite"),
         ("run --out a.csv --measures a.csv", "named twice"),
         ("run --out a.npz --fps 10", "--fps needs --out with an .mp4"),
-        ("run --out a.gif --fps 100", "fps must be a number from 0.1 to 50"),
-        ("run --out a.mp4 --size 0", "size must be"),
+        ("run --steps 1 --out a.gif --fps 51", "fps must be a number from 0.1 to 50"),
+        ("run --steps 1 --out a.mp4 --fps 1001", "fps must be a number from 0.1 to 1000"),
+        ("run --steps 1 --out a.mp4 --size 0", "size must be"),
         ("measure none.csv", "no file none.csv"),
         ("measure old.png", "must end in .npz"),
     ],
@@ -98,5 +99,5 @@ def test_ctrl_c_while_encoding_leaves_no_file(monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("swarmsim.formats.video.iter_frames", interrupted)
-    assert main(["run", "--out", "a.gif"]) == 130
+    assert main(["run", "--steps", "2", "--out", "a.gif"]) == 130
     assert not list(Path().iterdir())

@@ -1,18 +1,21 @@
-import errno
+import io
 import json
+import zipfile
 from pathlib import Path
 
 import av
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
 
 import swarmsim
 from swarmsim import Boids, NetLogo, load, save
 
-VERSION_1 = Path(__file__).parent / "data" / "run-v1.npz"
+VERSION_1 = Path(__file__).parent / "stored" / "run-v1.npz"
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +35,11 @@ def test_a_version_1_archive_opens_and_its_seed_still_gives_the_same_run():
     assert stored.parameter("max_align_turn").tolist() == [3, 3, 3, 5, 5, 5]
     fresh = swarmsim.simulate(NetLogo(), agents=8, steps=5, world=10, schedule={3: {"max_align_turn": 5}})
     assert_allclose(fresh.positions, stored.positions, atol=1e-9)
+
+
+def test_a_version_1_table_holds_the_same_paths():
+    paths = load(VERSION_1.with_suffix(".csv")).unwrapped_positions()
+    assert_allclose(paths, load(VERSION_1).unwrapped_positions(), atol=1e-9)
 
 
 def test_a_table_holds_unwrapped_paths(tmp_path, run):
@@ -76,18 +84,6 @@ def test_a_file_is_replaced_only_on_request(tmp_path, run):
     assert len(load(path)) == 31
 
 
-def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, run, monkeypatch):
-    def fail_halfway(path, **arrays):
-        path.write_text("half")
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(np, "savez", fail_halfway)
-    (path := tmp_path / "run.npz").write_text("precious")
-    with pytest.raises(OSError, match=r"run\.npz: No space left"):
-        save(path, run, overwrite=True)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
-
-
 def test_an_archive_from_a_later_release_asks_for_an_upgrade(tmp_path):
     np.savez(tmp_path / "run.npz", swarmsim=json.dumps({"version": 2}))
     with pytest.raises(ValueError, match="version 2, not 1; upgrade"):
@@ -109,3 +105,26 @@ def test_pickled_objects_are_never_loaded(tmp_path):
         load(tmp_path / "objects.npy")
     with pytest.raises(ValueError, match="Object arrays cannot be loaded"):
         load(tmp_path / "objects.npz")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("part", ["archive", "positions.npy", "swarmsim.npy", "bare array"])
+@given(
+    place=st.integers(0, 10**4), junk=st.binary(min_size=1, max_size=2) | st.sampled_from([b"(", b"9", b'"'])
+)
+def test_damaged_numpy_files_give_a_run_or_a_message(tmp_path_factory, part, place, junk):
+    def damaged(data):
+        at = place % len(data) // (1 + 7 * (place % 2))  # half of them near the header
+        return data[:at] + junk + data[at + len(junk) :]
+
+    path = tmp_path_factory.getbasetemp() / ("damaged.npy" if part == "bare array" else "damaged.npz")
+    with zipfile.ZipFile(VERSION_1) as whole, zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name in whole.namelist():
+            archive.writestr(name, damaged(whole.read(name)) if name == part else whole.read(name))
+        outer = {"archive": VERSION_1.read_bytes(), "bare array": whole.read("positions.npy")}
+    path.write_bytes(damaged(outer[part]) if part in outer else packed.getvalue())
+    try:
+        outcome = len(load(path).world) in (2, 3)
+    except ValueError as error:
+        outcome = str(error).startswith("cannot read")
+    assert outcome

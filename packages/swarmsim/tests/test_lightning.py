@@ -33,6 +33,7 @@ def test_predict_returns_each_sample():
     assert [sample["seed"] for sample in samples] == [4, 2]
 
 
+@pytest.mark.compiled
 def test_two_processes_share_an_odd_number_of_runs_without_repeating_one(tmp_path, monkeypatch):
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")

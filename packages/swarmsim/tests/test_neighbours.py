@@ -37,6 +37,7 @@ def search(positions, world, wrap, radius):
 @example(agents=400, world=(30.0, 30.0, 30.0), wrap=False, radius=3.0)
 @example(agents=60, world=(10.0, 10.0), wrap=True, radius=6.0)  # beyond half the world
 @example(agents=400, world=(4.0, 40.0), wrap=True, radius=3.0)  # on one axis only
+@pytest.mark.compiled
 def test_search_finds_each_brute_force_neighbour_exactly_once(offsets, agents, world, wrap, radius):
     positions = np.random.default_rng(agents).random((agents, len(world))) * world
     near = np.linalg.norm(offsets(positions, world, wrap), axis=2) <= radius
@@ -45,6 +46,7 @@ def test_search_finds_each_brute_force_neighbour_exactly_once(offsets, agents, w
 
 
 @pytest.mark.parametrize("wrap", [True, False])
+@pytest.mark.compiled
 def test_agents_on_cell_edges_and_exactly_a_radius_apart_are_neighbours(offsets, wrap):
     lattice = np.indices((25, 25)).reshape(2, -1).T.astype(float)  # includes both far edges
     near = np.linalg.norm(offsets(lattice, (24.0, 24.0), wrap), axis=2) <= 2
@@ -54,8 +56,9 @@ def test_agents_on_cell_edges_and_exactly_a_radius_apart_are_neighbours(offsets,
 
 @pytest.mark.parametrize("rule", swarmsim.RULES.values())
 @pytest.mark.parametrize("tuning", [{"_STRIP_CANDIDATES": 10**9}, {"_CROWD": 0, "_BAND": 16}])
-def test_the_layout_of_the_grid_changes_no_bit_of_a_run(monkeypatch, rule, tuning):
-    setting = {"agents": 800, "steps": 20, "world": 12 * rule().reach}
+@pytest.mark.parametrize(("agents", "steps"), [(300, 1), pytest.param(800, 20, marks=pytest.mark.compiled)])
+def test_the_layout_of_the_grid_changes_no_bit_of_a_run(monkeypatch, rule, tuning, agents, steps):
+    setting = {"agents": agents, "steps": steps, "world": 12 * rule().reach}
     expected = swarmsim.simulate(rule(), **setting)
     for name, value in tuning.items():
         monkeypatch.setattr(neighbours, name, value)

@@ -49,6 +49,7 @@ def test_the_second_to_turn_sees_the_first_ones_new_heading_and_either_may_be_fi
 
 
 @pytest.mark.parametrize(("strength", "median"), [(1.5, 341), (3.0, 189), (5.0, 132)])
+@pytest.mark.compiled
 def test_convergence_medians_match_an_independent_implementation(strength, median):
     rule = NetLogo(max_align_turn=strength)
     times = swarmsim.simulate_many(rule, range(120), steps=2 * median, keep=swarmsim.convergence_time)

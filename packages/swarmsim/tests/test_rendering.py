@@ -67,7 +67,8 @@ def test_an_agent_that_is_nowhere_in_the_world_is_not_drawn(state, lost):
     "options",
     [
         {"size": 0},
-        {"size": 10**5},
+        {"size": 8193},
+        {"frames_per_tick": 1001},
         {"shape": "fish"},
         {"brightness": 256},
         {"agent_length": np.nan},

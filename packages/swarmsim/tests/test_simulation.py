@@ -50,6 +50,7 @@ def test_agents_without_a_border_term_bounce_off_walls(state):
 
 
 @every_rule
+@pytest.mark.compiled
 def test_a_longer_run_extends_a_shorter_one_and_another_seed_differs(rule):
     short = simulate(rule, steps=10, seed=3)
     assert_array_equal(simulate(rule, steps=25, seed=3)[:11].positions, short.positions)
@@ -58,6 +59,7 @@ def test_a_longer_run_extends_a_shorter_one_and_another_seed_differs(rule):
 
 @every_rule
 @pytest.mark.parametrize("piece", [1, 7, 21, 50])
+@pytest.mark.compiled
 def test_pieces_join_into_the_whole_run(rule, piece):
     setting = {"agents": 30, "steps": 20, "seed": 2, "schedule": {7: {"speed": 0.5}, 9: rule}}
     pieces = list(swarmsim.stream(rule, piece=piece, **setting))
@@ -75,6 +77,7 @@ def test_an_endless_stream_is_unaffected_by_what_is_done_to_its_pieces():
     assert_array_equal(third.positions, simulate(NetLogo(), steps=14).positions[10:])
 
 
+@pytest.mark.compiled
 def test_a_schedule_switches_interaction_on_and_off_and_the_run_records_it():
     off = Boids().without_interaction()
     run = simulate(off, steps=600, wrap=True, schedule={450: off, 150: Boids()})
@@ -90,6 +93,7 @@ def test_scheduled_changes_accumulate_and_may_widen_the_search():
     assert_array_equal(run[2:].positions, expected.positions)
 
 
+@pytest.mark.compiled
 def test_a_run_continues_from_any_tick_into_a_future_that_depends_on_the_seed():
     past = simulate(NetLogo(), steps=60)
     first, again, other = (simulate(NetLogo(), steps=40, seed=s, start=past[:31]) for s in (1, 1, 2))
@@ -100,6 +104,7 @@ def test_a_run_continues_from_any_tick_into_a_future_that_depends_on_the_seed():
 
 
 @pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.compiled
 def test_many_runs_depend_on_their_seeds_alone(threads):
     rules, seeds = [NetLogo(turn) for turn in range(6)], [5, 3, 8, 1, 0, 2]
     runs = swarmsim.simulate_many(rules, seeds, 20, 100, threads=threads)
@@ -108,7 +113,7 @@ def test_many_runs_depend_on_their_seeds_alone(threads):
 
 
 def test_a_new_rule_needs_only_its_class(monkeypatch):
-    monkeypatch.setattr("swarmsim.rule.RULES", {})
+    monkeypatch.setitem(swarmsim.RULES, "statues", None)  # so that it is forgotten afterwards
 
     @dataclass(frozen=True)
     class Statues(swarmsim.Rule):
@@ -119,7 +124,7 @@ def test_a_new_rule_needs_only_its_class(monkeypatch):
         def advance(self, grid, positions, velocities, rng):
             positions[1:], velocities[1:] = positions[0], 0
 
-    run = simulate(swarmsim.rule.rule_named("statues", {}), steps=2)
+    run = simulate(swarmsim.rules.rule_named("statues", {}), steps=2)
     assert run.world == (3, 3)
     assert_array_equal(run.positions[2], run.positions[0])
 
@@ -131,6 +136,12 @@ def test_a_new_rule_needs_only_its_class(monkeypatch):
         (lambda: simulate(NetLogo(), agents=2**40), "agents must be at most"),
         (lambda: simulate(NetLogo(), steps=2.5), "steps must be a whole number"),
         (lambda: simulate(NetLogo(), seed=-1), "seed must be a whole number"),
+        (lambda: simulate(NetLogo(), wrap="no"), "wrap must be True or False"),
+        (lambda: NetLogo(vision=1.1e12), r"vision must be a number from 0 to 1e\+12"),
+        (
+            lambda: swarmsim.from_tracks(np.ones((1, 1, 2)), first_tick=2**53 + 1),
+            "first_tick must be at most",
+        ),
         (lambda: NetLogo(vision=-1), "vision must be a number from 0"),
         (lambda: Vicsek(noise=float("nan")), "noise must be a number .* not nan"),
         (lambda: Boids(speed=0), "speed must be a number from 1e-12"),
@@ -152,6 +163,41 @@ def test_a_new_rule_needs_only_its_class(monkeypatch):
 def test_bad_arguments_are_refused_by_name(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        swarmsim.polarization,
+        swarmsim.rotation,
+        swarmsim.nearest_neighbour_distance,
+        swarmsim.measure,
+        swarmsim.render,
+        swarmsim.concatenate,
+        lambda run: swarmsim.save("a.npz", run),
+        lambda run: simulate(NetLogo(), start=run),
+    ],
+)
+def test_bare_positions_are_pointed_to_from_tracks(call):
+    with pytest.raises(TypeError, match="from_tracks, not ndarray"):
+        call(np.ones((3, 2, 2)))
+
+
+def test_setting_the_rule_between_steps_equals_a_schedule_and_keeps_later_changes():
+    later = {4: NetLogo(9)}
+    simulation = swarmsim.Simulation(NetLogo(), 9, world=9, schedule=later)
+    pieces = [simulation.advance(1)[:-1]]
+    simulation.rule = NetLogo(0)
+    joined = swarmsim.concatenate([*pieces, simulation.advance(5)])
+    assert joined.parameter("max_align_turn").tolist() == [3, 0, 0, 0, 9, 9, 9]
+    assert_array_equal(
+        joined.positions, simulate(NetLogo(), 9, 6, world=9, schedule={1: NetLogo(0)} | later).positions
+    )
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_keep_reduces_each_run(threads):
+    assert swarmsim.simulate_many(NetLogo(), range(3), 2, 4, keep=len, threads=threads) == [5, 5, 5]
 
 
 def test_a_rule_class_or_a_single_index_gets_an_example_of_the_right_form():
@@ -178,5 +224,5 @@ def test_runs_too_large_for_memory_are_refused_with_a_remedy():
 
 def test_importing_swarmsim_and_its_command_loads_no_heavy_library():
     heavy = "{'torch', 'lightning', 'agentpy', 'pandas', 'matplotlib', 'av'}"
-    code = f"import sys, swarmsim.cli; print({heavy} & set(sys.modules))"
+    code = f"import sys, swarmsim.commands; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -19,6 +19,7 @@ def test_noise_is_uniform_within_half_of_eta_to_either_side():
     )
 
 
+@pytest.mark.compiled
 def test_order_gives_way_to_disorder_as_noise_rises():
     rules = [Vicsek(noise) for noise in (0.1, 1, 2, 3, 4, 2 * np.pi)]
     runs = swarmsim.simulate_many(rules, range(6), agents=100, steps=1000, world=5)

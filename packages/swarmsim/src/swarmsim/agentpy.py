@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import agentpy as ap
 
 from swarmsim.measures import convergence_time, measure, polarization
-from swarmsim.rule import rule_named
+from swarmsim.rules import rule_named
 from swarmsim.run import Run, concatenate
 from swarmsim.simulation import DEFAULT_STEPS, Simulation
 

@@ -73,10 +73,3 @@ class Rule(ABC):
 
         Each tick must take the same number of random draws, however many ticks one call fills.
         """
-
-
-def rule_named(name: str, parameters: Mapping[str, float]) -> Rule:
-    """Return the rule of this name, in any letter case, with some parameters changed from their defaults."""
-    if str(name).lower() not in RULES:
-        raise ValueError(f"there is no rule {name!r}; choose from {', '.join(RULES)}")
-    return RULES[name.lower()]().changed(parameters)

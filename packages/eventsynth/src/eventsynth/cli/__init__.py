@@ -5,8 +5,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from eventsynth.cli import commands
-from eventsynth.cli.arguments import parse
 from eventsynth.errors import EventError
 
 
@@ -15,7 +13,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Being told to end then removes unfinished files, as Ctrl-C does.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        args = parse(sys.argv[1:] if argv is None else list(argv))
+        from eventsynth.cli import arguments, commands  # here, so that Ctrl-C is answered while NumPy loads
+
+        args = arguments.parse(sys.argv[1:] if argv is None else list(argv))
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(
                 f"eventsynth: warning: {message}", file=sys.stderr

@@ -113,7 +113,7 @@ def open_writer(
             yield Writer(sink, format, size)
         except BaseException:
             # On a full disk closing fails too, and would hide the cause.
-            with suppress(OSError, RuntimeError):
+            with suppress(OSError):
                 sink.close()
             raise
         sink.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from swarmsim.limits import LARGEST, SMALLEST, number, require_memory, whole
-from swarmsim.rule import rule_named
+from swarmsim.rules import rule_named
 from swarmsim.run import Run
 
 VERSION = 1

@@ -149,9 +149,12 @@ class Sink(BaseSink):
             self._extend("frame", frames, 1)
 
     def close(self) -> None:
-        with self._root:
-            for name, rows in self._held.items():
-                self._store(name, rows)
+        try:
+            with self._root:
+                for name, rows in self._held.items():
+                    self._store(name, rows)
+        except RuntimeError as error:  # how h5py reports a write that fails at closing
+            raise OSError("it could not be finished; check that the disk has room") from error
 
 
 class V2eSink(Sink):
