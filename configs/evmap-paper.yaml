@@ -14,6 +14,7 @@ model:
   learning_rate: 0.001
   weight_decay: 0
   schedule: paper
+  augment: false
 data:
   class_path: flocks
   init_args:

@@ -8,7 +8,7 @@ from elma.batch import Batch, Tracks
 from elma.schema import YAW_RATE, Schema
 
 # Standard deviations: of the log of the zoom, and of a camera's shift as a share of the positions' spread.
-ZOOM = 0.15
+ZOOM = {"camera": 0.15, "ground": 0.25}
 SHIFT = 0.05
 # Of the log of the factor by which everything in a camera's image moves faster.
 HASTE = 0.2
@@ -25,7 +25,7 @@ def augment(batch: Batch, schema: Schema) -> Batch:
     past, camera = batch.past, schema.protocol.view == "camera"
     noise = torch.randn(int(past.window[-1]) + 1, 1, 6, device=past.window.device)[past.window]
     side, zoom, shift, haste, jitter = noise.split([1, 1, 2, 1, 1], dim=-1)
-    mirrored, zoom = (side < 0) & (schema.feature_width == 0), (ZOOM * zoom).exp()
+    mirrored, zoom = (side < 0) & (schema.feature_width == 0), (ZOOM[schema.protocol.view] * zoom).exp()
     shift, haste = camera * SHIFT * schema.spread * shift, (camera * HASTE * haste).exp()
     jitter = (not camera) * JITTER * schema.step_length * jitter.tanh().relu()
     scale = torch.cat([torch.where(mirrored, -zoom, zoom), zoom], dim=-1)

@@ -12,9 +12,9 @@ ROUNDS = 10
 # Each joint future counts this much less than the one before it.
 DECAY = 0.7
 # What a unit of pair energy costs, in mean step lengths of expected error.
-ENERGY_PRICE = 0.02
+ENERGY_PRICE = 0.05
 # And what a nat of surprise costs.
-SURPRISE = 0.5
+SURPRISE = 2.0
 
 
 def choose(proposed: Forecast, pairs: Pairs) -> Tensor:
