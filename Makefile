@@ -7,7 +7,7 @@ READY := $(VENV)/.ready
 PKG ?= swarmsim eventsynth trainkit evmap elma baselines benchmarks tests
 SOURCES := $(wildcard packages/*/src) benchmarks/src
 
-.PHONY: demo dev test lint evmap-weights
+.PHONY: demo dev test lint evmap-weights elma-weights
 
 demo: $(READY)
 	@$(BIN)/python -m swarmbench.demo
@@ -41,3 +41,9 @@ evmap-weights: $(READY)
 		--ckpt_path $$run/checkpoints/last.ckpt && \
 	$(BIN)/python -m trainkit.export $$run-finish/checkpoints/last.ckpt \
 		packages/evmap/src/evmap/weights/evmap.ckpt --overwrite
+
+elma-weights: $(READY)
+	run=runs/elma/shipped-$$(date +%s) && \
+	$(BIN)/elma fit --config configs/elma-shipped.yaml --run_dir $$run && \
+	$(BIN)/python -m trainkit.export $$run/checkpoints/last.ckpt \
+		packages/elma/src/elma/weights/pedestrians.ckpt --overwrite
