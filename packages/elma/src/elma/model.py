@@ -17,7 +17,6 @@ from elma.networks.viewpoint import Viewpoint
 from elma.sampler import Chain, Sampler
 from elma.task import ForecastTask
 from trainkit import record
-from trainkit.errors import UserError
 
 CHAINS = {"proposal": Chain(2, 0.003, 0.02), "noise": Chain(20, 0.03, 0.002)}
 # Beside a proposal, the energies need far fewer examples than it does, and cost more for each.
@@ -76,13 +75,8 @@ class Elma(ForecastTask):
         return ("ELMA", "proposal without energy") if self.hparams["start"] == "proposal" else ("ELMA",)
 
     def build_networks(self) -> None:
+        self.check_settings(shares=("replay", "dropout"))
         given = self.hparams
-        for name, value in given.items():
-            if name in ("replay", "dropout"):
-                if not 0 <= value <= 1:
-                    raise UserError(f"model.{name} is {value}. It must be from 0 to 1.")
-            elif type(value) in (int, float) and not value > 0:
-                raise UserError(f"model.{name} is {value}. It must be above 0.")
         self.energy = ActivityEnergy(
             self.schema, *(given[name] for name in ("width", "layers", "stride", "links"))
         )

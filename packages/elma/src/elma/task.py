@@ -19,6 +19,7 @@ from elma.plot import Gallery
 from elma.schema import Schema
 from elma.table import futures_table
 from elma.trivial import carry_on
+from trainkit.errors import UserError
 from trainkit.task import Scores, Task
 
 
@@ -89,6 +90,14 @@ class ForecastTask(Task):
         self.true_collisions = collision_rate(self.schema)
         self.gallery = Gallery(self.schema, batches=0)
         self.build_networks()
+
+    def check_settings(self, shares: tuple[str, ...] = ()) -> None:
+        """Refuse hyperparameters named in `shares` that are not from 0 to 1, and others not above 0."""
+        for name, value in self.hparams.items():
+            if name in shares and not 0 <= value <= 1:
+                raise UserError(f"model.{name} is {value}. It must be from 0 to 1.")
+            if name not in shares and type(value) in (int, float) and not value > 0:
+                raise UserError(f"model.{name} is {value}. It must be above 0.")
 
     def setup(self, stage: str) -> None:
         super().setup(stage)

@@ -4,7 +4,6 @@ import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 from elma.task import ForecastTask
-from trainkit.errors import UserError
 
 
 class Baseline(ForecastTask):
@@ -23,9 +22,7 @@ class Baseline(ForecastTask):
         return (self.label,)
 
     def build(self, facts: dict) -> None:
-        for name, value in self.hparams.items():
-            if isinstance(value, int | float) and not value > 0:
-                raise UserError(f"model.{name} is {value}. It must be above 0.")
+        self.check_settings()  # only here, as a subclass of ForecastTask itself may have any settings
         super().build(facts)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from elma.geometry import closest_approach
 from elma.metrics.means import AgentMeans
 
 
@@ -26,14 +27,9 @@ class CollisionRate(AgentMeans):
         low, high = samples.amin(2), samples.amax(2) + self.contact
         pair, sample = ((low[i] < high[j]) & (low[j] < high[i])).all(-1).nonzero(as_tuple=True)
         i, j = i[pair], j[pair]
-        touch = _closest(samples[i, sample] - samples[j, sample]) < self.contact
+        touch = (
+            closest_approach(*(samples[i, sample] - samples[j, sample]).permute(2, 1, 0)) < self.contact**2
+        )
         hit = samples.new_zeros(samples.shape[:2], dtype=torch.float64)
         hit[i[touch], sample[touch]] = hit[j[touch], sample[touch]] = 100
         self.add(hit.mean(1, keepdim=True))
-
-
-def _closest(path: Tensor) -> Tensor:
-    """Return how near each of the (P, T, 2) polylines comes to the origin."""
-    (x, y), (dx, dy) = path.unbind(-1), path.diff(dim=1, append=path[:, -1:]).unbind(-1)
-    share = (-(x * dx + y * dy) / (dx * dx + dy * dy)).nan_to_num(0).clamp(0, 1)
-    return torch.hypot(x + share * dx, y + share * dy).amin(1)

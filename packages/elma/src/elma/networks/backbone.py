@@ -73,13 +73,13 @@ def path_attributes(
 
     The mean of bilinear edges cannot tell how far apart two agents are, so it could not see a collision.
     """
-    i, j = view.graph.receiver, view.graph.sender
+    i, j = view.sensed.receiver, view.sensed.sender
     positions = (view.origin[:, None, None] + view.world(offsets)) / schema.step_length
     apart = positions.index_select(0, j) - positions.index_select(0, i)
     squared = (apart * apart).sum(-1, keepdim=True)
     attributes = [velocities, offsets / schema.protocol.future_steps]
     for reach in _RANGES:
         nearness = mask[j, None, :, None] / (1 + squared / reach**2) ** 2
-        side = view.turn(view.graph.receive(nearness * apart)) / reach
-        attributes += [view.graph.receive(nearness), side]
+        side = view.turn(view.sensed.receive(nearness * apart)) / reach
+        attributes += [view.sensed.receive(nearness), side]
     return torch.cat(attributes, dim=-1) * mask[:, None, :, None]

@@ -74,8 +74,7 @@ class Proposal(nn.Module):
         )
 
     def _gather(self, hidden: Tensor, past: Tracks, view: Viewpoint) -> Tensor:
-        apart = view.origin[view.graph.sender] - view.origin[view.graph.receiver]
-        graph = view.graph.nearest(apart.norm(dim=1), int(self.neighbours))
+        graph = view.nearest(int(self.neighbours))
         edges = self.edge(describe_edges(past, view, self.schema, graph.receiver, graph.sender))
         edges = self.message(functional.silu(edges + self.query(hidden).index_select(0, graph.receiver)))
         attention = edges[:, :HEADS, None].sigmoid()

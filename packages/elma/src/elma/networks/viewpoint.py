@@ -1,6 +1,7 @@
 """Each agent's own coordinates, and its past as seen in them. Only observed steps enter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -8,6 +9,9 @@ from torch import Tensor
 from elma.batch import Tracks
 from elma.networks.graph import Graph
 from elma.schema import Schema
+
+# Keeps the cost of an energy linear in a large crowd.
+SENSED = 16
 
 
 @dataclass
@@ -38,6 +42,16 @@ class Viewpoint:
         angle = torch.atan2(heading[:, 1], heading[:, 0])
         axes = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], dim=1).view(-1, 2, 2)
         return cls(past.positions[:, -1], axes, (recent + schema.step_length) / 2, Graph.connect(past.window))
+
+    def nearest(self, count: int) -> Graph:
+        """Link each agent only to the `count` that were nearest to it when last observed."""
+        apart = self.origin[self.graph.sender] - self.origin[self.graph.receiver]
+        return self.graph.nearest(apart.norm(dim=1), count)
+
+    @cached_property
+    def sensed(self) -> Graph:
+        """The neighbours whose nearness an energy takes into account."""
+        return self.nearest(SENSED)
 
     def turn(self, vectors: Tensor, agent: Tensor | slice = slice(None)) -> Tensor:
         """Rotate (N, ..., 2) vectors of the scene onto the axes of each agent, or of those in `agent`."""
