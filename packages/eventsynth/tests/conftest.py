@@ -81,7 +81,7 @@ def encode():
     def write(path, frames, fps=25, ticks=None, **options):
         with av.open(str(path), "w", options=options) as container:
             stream = container.add_stream("h264", rate=fps, options={"qp": "0", "g": "5"})
-            stream.height, stream.width = frames.shape[1:3]
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
             for k, image in enumerate(frames):
                 frame = av.VideoFrame.from_ndarray(
                     image if image.ndim == 3 else np.dstack([image] * 3), "rgb24"

@@ -35,6 +35,11 @@ def test_a_phone_video_is_turned_upright(tmp_path, clip):
     assert np.array_equal(seen(tmp_path / "portrait.mp4")[0], np.rot90(seen(clip)[0], -1, (1, 2)))
 
 
+def test_a_tag_that_is_not_utf_8_does_not_matter(tmp_path, clip):
+    (tmp_path / "tagged.mp4").write_bytes(clip.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert np.array_equal(seen(tmp_path / "tagged.mp4")[0], seen(clip)[0])
+
+
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
 def test_a_time_range_is_in_playback_seconds_and_slow_motion_rescales_it(tmp_path, encode, blob, suffix):
     path = encode(tmp_path / f"clip.{suffix}", blob(range(21)))

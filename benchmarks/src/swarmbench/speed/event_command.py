@@ -28,7 +28,7 @@ print(peak / (2**20 if sys.platform == "darwin" else 2**10))"""
 def _encode(path: Path, frames: np.ndarray) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("h264", rate=FPS, options={"crf": "18", "preset": "veryfast"})
-        stream.height, stream.width = frames.shape[1:]
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
         container.mux(stream.encode())

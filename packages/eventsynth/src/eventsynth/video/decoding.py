@@ -25,9 +25,7 @@ _THREADED_PIXELS = 2**20
 def _open(path: Path) -> InputContainer:
     try:
         # A playlist must not make FFmpeg reach for the network.
-        container = av.open(
-            str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-        )
+        container = av.open(str(path.absolute()), options={"protocol_whitelist": "file"})
     except av.FFmpegError:
         raise EventError("It is truncated, or neither a video nor an event file.") from None
     if not container.streams.video or container.streams.video[0].codec_context is None:
@@ -71,7 +69,8 @@ def _timed(
     container: InputContainer, fps: float | None, start_s: float
 ) -> Iterator[tuple[float, np.ndarray]]:
     stream = container.streams.video[0]
-    stream.thread_type = "AUTO" if stream.width * stream.height > _THREADED_PIXELS else "NONE"
+    decoder = stream.codec_context
+    decoder.thread_type = "AUTO" if decoder.width * decoder.height > _THREADED_PIXELS else "NONE"
     own_rate, tick_s = _rate(stream), float(stream.time_base or 0)
     frames: Iterator[av.VideoFrame] = container.decode(stream)
     if (first := next(frames, None)) is None:

@@ -62,8 +62,9 @@ def open_film(
     ):
         stream = container.add_stream(codec, rate=fps, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = height * zoom + padding[0][1], width * zoom + padding[1][1]
-        stream.pix_fmt = pixel_format
+        encoder = stream.codec_context
+        encoder.height, encoder.width = height * zoom + padding[0][1], width * zoom + padding[1][1]
+        encoder.pix_fmt = pixel_format
         count = 0
 
         def add(picture: np.ndarray) -> None:

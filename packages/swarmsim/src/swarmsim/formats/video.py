@@ -22,11 +22,11 @@ def write_video(path: Path, run: Run, size: Size = 512, fps: float = 30, **style
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, rate)
         assert isinstance(video, av.VideoStream)
-        video.pix_fmt = pixels
+        video.codec_context.pix_fmt = pixels
         for index, frame in enumerate(iter_frames(run, size, **style)):
             if pixels == "yuv420p":
                 frame = np.pad(frame, [(0, side % 2) for side in frame.shape], mode="edge")
             if index == 0:
-                video.height, video.width = frame.shape
+                video.codec_context.height, video.codec_context.width = frame.shape
             container.mux(video.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
         container.mux(video.encode())
