@@ -9,10 +9,10 @@ model:
     width: 32
     layers: 1
     stride: 4
-    proposal_width: 192
-    learning_rate: 0.003
+    proposal_width: 256
+    learning_rate: 0.004
 data:
-  class_path: crowd # or jaad, or titan
+  class_path: crowd # or ethucy, jaad, titan, actev, tracks
 trainer:
   max_epochs: 16
   limit_train_batches: 400

@@ -118,12 +118,14 @@ def test_mixed_precision_trains_and_scores(start, fit):
     "config", [REPOSITORY / "elma.yaml", *sorted(REPOSITORY.glob("configs/elma-*.yaml"))]
 )
 def test_every_config_trains(config, fit):
-    assert fit("--config", config, *FEW_SCENES).exists()
+    assert fit(
+        "--config", config, "--data=crowd", *FEW_SCENES, "--trainer.check_val_every_n_epoch=1"
+    ).exists()
 
 
 @pytest.mark.parametrize("option", ["model.samples=0", "model.replay=2", "data.train_scenes=0"])
 def test_an_impossible_setting_is_named(option, refusal):
-    assert option.replace("=", " is ") in refusal("fit", f"--{option}")
+    assert option.replace("=", " is ") in refusal("fit", *FEW_SCENES, f"--{option}")
 
 
 def test_training_that_diverges_stops_with_the_remedy(refusal):

@@ -83,6 +83,53 @@ def test_actions_depend_on_earlier_paths_only_as_in_equation_3(small_crowd, make
     assert activity.grad[:, :, -1, :2].eq(0).all()
 
 
+@pytest.mark.parametrize(
+    ("links", "actions_see_paths", "paths_see_actions"),
+    [("both", True, True), ("a", True, False), ("x", False, True), ("none", False, False)],
+)
+def test_each_ablation_cuts_its_own_link(
+    links, actions_see_paths, paths_see_actions, small_crowd, make_model
+):
+    past = batch_of(small_crowd, 0).past
+
+    def gradient(silenced):
+        model = make_model(small_crowd, links=links)
+        torch.nn.init.zeros_(getattr(model.energy, silenced).readout.weight)
+        activity = torch.rand(len(past.window), 1, 3, 5, requires_grad=True)
+        return torch.autograd.grad(energy_of(model, past, activity).sum(), activity)[0]
+
+    assert gradient(silenced="path")[..., :2].any() == actions_see_paths
+    assert gradient(silenced="action")[..., 2:].any() == paths_see_actions
+
+
+@EVERY_START
+@pytest.mark.parametrize("graph", [True, False])
+def test_only_with_the_graph_does_a_neighbours_past_matter(start, graph, small_crowd, make_model):
+    model, past = make_model(small_crowd, start=start, graph=graph), batch_of(small_crowd, 0).past
+    moved = replace(past, positions=past.positions.clone())
+    moved.positions[0] = past.positions[1] + 0.3
+    before, after = (model.sample(tracks, 0)[0].positions[1:] for tracks in (past, moved))
+    assert torch.equal(before, after) != graph
+
+
+def test_the_order_of_agents_and_the_other_windows_do_not_change_the_sampled_futures_law(
+    small_crowd, make_model
+):
+    model, past = make_model(small_crowd, step_size=0.03), batch_of(small_crowd, 0, 15).past
+    agents = (past.window == 0).nonzero().flatten().flip(0)
+
+    def draws(tracks, kept):
+        """Forecast 200 copies of the windows at once."""
+        count = len(tracks.window)
+        copies = select(tracks, torch.arange(count).repeat(200))
+        copies.window += 2 * torch.arange(200).repeat_interleave(count)
+        return model.forecast(copies)[0].positions[:, :, -1].unflatten(0, (200, count))[:, kept]
+
+    together, apart = draws(past, agents), draws(select(past, agents), slice(None))
+    standard_error = ((together.var(0) + apart.var(0)) / 200).sqrt()
+    assert ((together.mean(0) - apart.mean(0)).abs() < 4.5 * standard_error).all()
+
+
 def test_turning_and_moving_a_ground_scene_does_the_same_to_its_proposal(small_crowd, make_model):
     model, past = make_model(small_crowd), batch_of(small_crowd, 0).past
     turn = torch.tensor([[0.6, 0.8], [-0.8, 0.6]])
@@ -147,7 +194,7 @@ def test_a_straight_path_survives_the_waypoints(stride, small_crowd):
     torch.testing.assert_close(waypoints.spread(activity, view), (offsets, actions))
 
 
-def test_augmentation_zooms_a_windows_paths_and_boxes_alike(jaad_root):
+def test_augmentation_zooms_boxes_and_keeps_a_steady_walk_steady(jaad_root):
     data = elma.jaad()
     batch = batch_of(data, *[0] * 20)
     changed = augment(batch, data.schema)
@@ -155,6 +202,14 @@ def test_augmentation_zooms_a_windows_paths_and_boxes_alike(jaad_root):
     b = torch.tensor(batch.agent == "b")
     path = torch.cat([changed.past.positions, changed.future.positions], dim=1)[b, :, 0]
     mirrored = changed.key[b] % 2 == 1
-    expected = changed.past.sizes[b, :1, 0] / 40 * torch.where(mirrored, 3, -3)[:, None]
-    torch.testing.assert_close(path.diff(), expected.expand(-1, 29), atol=1e-3, rtol=0)
+    torch.testing.assert_close(path.diff(), path.diff()[:, :1].expand(-1, 29), atol=1e-3, rtol=0)
+    assert torch.equal(path.diff()[:, 0] > 0, mirrored)
+    # One zoom holds for the whole window: a and b stand as many box widths apart as before.
+    a = torch.tensor(batch.agent == "a")
+    widths = [
+        (past.positions[a, -1, 0] - past.positions[b, -1, 0]).abs() / past.sizes[b, -1, 0]
+        for past in (batch.past, changed.past)
+    ]
+    torch.testing.assert_close(*widths)
+    assert changed.past.sizes[b, -1, 0].std() > 1
     assert 0 < mirrored.sum() < 20

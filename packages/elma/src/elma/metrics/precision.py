@@ -7,7 +7,6 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities.distributed import gather_all_tensors
 
-BINS = 2**12
 LOGIT_RANGE = 12
 
 
@@ -20,16 +19,17 @@ class MeanAveragePrecision(Metric):
     Args:
         classes: Their number.
         every_class: Whether a class that never occurs scores zero, as in Next, rather than being left out.
+        bins: Predictions that share a bin count as tied.
     """
 
     full_state_update = False
     higher_is_better = True
     counts: Tensor
 
-    def __init__(self, classes: int, every_class: bool = False) -> None:
+    def __init__(self, classes: int, every_class: bool = False, bins: int = 2**15) -> None:
         super().__init__()
-        self.every_class = every_class
-        self.add_state("counts", torch.zeros(1, classes, 2, BINS, dtype=torch.long), dist_reduce_fx="sum")
+        self.every_class, self.bins = every_class, bins
+        self.add_state("counts", torch.zeros(1, classes, 2, bins, dtype=torch.long), dist_reduce_fx="sum")
 
     def update(self, probabilities: Tensor, truth: Tensor, labelled: Tensor) -> None:
         """Add (..., C) true values, where `labelled` is set, and (..., C) or (..., C, S) probabilities."""
@@ -38,9 +38,9 @@ class MeanAveragePrecision(Metric):
         samples, classes = probabilities.shape[-1], truth.shape[-1]
         self._make_room(samples)
         place = 0.5 - probabilities[labelled].float().logit(1e-7) / (2 * LOGIT_RANGE)
-        rank = (place * BINS).long().clamp(0, BINS - 1)
+        rank = (place * self.bins).long().clamp(0, self.bins - 1)
         row = (2 * torch.arange(classes, device=truth.device) + truth.long())[labelled]
-        index = (row[:, None] * BINS + rank).T
+        index = (row[:, None] * self.bins + rank).T
         self.counts.view(samples, -1).scatter_add_(1, index, index.new_ones(()).expand_as(index))
 
     def sync(self, *args: Any, **kwargs: Any) -> None:

@@ -28,7 +28,8 @@ class Scorecard(nn.Module):
         self.paths, self.joint, self.top = MinDisplacement(), JointDisplacement(), TopDisplacement()
         self.collisions, self.variety, self.nll = collision_rate(schema), SelfDistance(), KernelNll()
         groups = [group for group, _ in schema.classes]
-        self.mean_map, self.max_map = MeanAveragePrecision(len(groups)), MeanAveragePrecision(len(groups))
+        self.mean_map = MeanAveragePrecision(len(groups))
+        self.max_map = MeanAveragePrecision(len(groups), bins=2**12)  # it counts every sample apart
         self.inception = InceptionScores(groups, schema.frequencies)
         self.next_map = MeanAveragePrecision(len(groups), every_class=True)
 
