@@ -88,3 +88,36 @@ def test_an_exported_checkpoint_scores_alike_holds_no_path_and_cannot_be_resumed
     assert str(trained.parent).encode() in trained.read_bytes()
     assert str(trained.parent).encode() not in Path("small.ckpt").read_bytes()
     assert "only weights" in refused("fit", "--ckpt_path", "small.ckpt")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda entry: entry["model"]["init_args"].update(label={"class_path": "stranger.Thing"}),
+        lambda entry: entry["data"]["init_args"].update(root="{class_path: stranger.Thing}"),
+        lambda entry: entry["trainer"].update(precision={"class_path": "stranger.Thing"}),
+        lambda entry: entry.update(model="stranger.Thing"),
+        lambda entry: entry.update(trainer={}),
+        lambda entry: entry.update(trained_on=[1]),
+    ],
+)
+def test_a_record_with_another_layout_or_a_class_among_its_settings_is_refused(refused, trained, edit):
+    path = edited(trained, lambda stored: edit(stored["swarmcast"]))
+    assert "not a Swarmcast checkpoint" in refused("fit", "--ckpt_path", path)
+
+
+def test_a_setting_from_a_later_release_asks_for_an_upgrade(trained):
+    path = edited(trained, lambda stored: stored["swarmcast"]["model"]["init_args"].update(depth=2))
+    with pytest.raises(UserError, match=r"depth.*Upgrade"):
+        load_model(path, Task)
+
+
+def test_a_stored_run_of_format_2_resumes_to_where_its_stored_config_leads(run):
+    stored = Path(__file__).parent / "stored"
+    resumed, repeated = (
+        load_model(
+            run("fit", *start, "--trainer.max_epochs", 3) / "checkpoints/last.ckpt", Task
+        ).weight.item()
+        for start in (["--ckpt_path", stored / "format-2.ckpt"], ["--config", stored / "config.yaml"])
+    )
+    assert resumed == pytest.approx(repeated) != load_model(stored / "format-2.ckpt", Task).weight.item()

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from lightning.pytorch.accelerators import MPSAccelerator
 
 
 def config_of(folder):
@@ -176,9 +177,9 @@ def test_a_bad_option_gets_a_short_message(refused, args, expected):
     assert not list(Path().glob("runs/toy/*"))
 
 
-@pytest.mark.parametrize(("text", "expected"), [("a: [1", "not valid YAML"), ("- 1", "`name: value`")])
-def test_a_bad_config_file_is_named(refused, text, expected):
-    Path("bad.yaml").write_text(text)
-    message = refused("fit", "--config", "bad.yaml")
-    assert "bad.yaml" in message
-    assert expected in message
+def test_apple_s_gpu_is_not_chosen_automatically(run, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(MPSAccelerator, "is_available", staticmethod(lambda: True))
+    folder = run("fit", "--trainer.max_epochs", 1)
+    assert (folder / "checkpoints/last.ckpt").exists()
+    assert config_of(folder)["trainer"]["accelerator"] == "auto"

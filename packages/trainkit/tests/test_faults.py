@@ -41,6 +41,7 @@ def test_a_full_disk_keeps_the_earlier_checkpoint_and_the_next_run_continues(run
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert os.strerror(errno.EFBIG) in message
+    assert "checkpoints/best.ckpt" in message
     assert sorted(path.name for path in LAST.parent.iterdir()) == ["best.ckpt", "last.ckpt"]
     assert read_checkpoint(LAST)["global_step"] == 4
     in_second_epoch(lambda model: None)

@@ -33,6 +33,11 @@ def test_text_stays_text_in_a_spreadsheet():
     assert Path("a.csv").read_text().split() == ["agent,x", "'=1+1,-1", "b,2", ",3"]
 
 
+def test_a_column_s_name_stays_text_too():
+    write_csv(pd.DataFrame({"@a": [1], "b": [2]}), Path("a.csv"))
+    assert Path("a.csv").read_text().split() == ["'@a,b", "1,2"]
+
+
 def test_the_cache_is_keyed_by_settings_not_their_order():
     assert (
         cache_folder("a", {"x": 1, "y": 2})

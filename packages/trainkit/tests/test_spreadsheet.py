@@ -1,6 +1,8 @@
+import contextlib
 import csv
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -48,3 +50,60 @@ def test_a_doubtful_number_is_refused_with_its_line(cell):
 def test_a_name_that_is_a_negative_number_is_no_formula(tmp_path):
     write_csv(pd.DataFrame({"agent": ["-1", "-1+A1", "007"]}), tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().split() == ["agent", "-1", "'-1+A1", "007"]
+
+
+PIECES = [
+    "a",
+    "b",
+    "B ",
+    "1",
+    "2.5",
+    "1.000",
+    "-",
+    "e9",
+    ",",
+    ";",
+    "\t",
+    "|",
+    '"',
+    "\n",
+    "\r",
+    "\0",
+    "é",
+    "\ufeff",
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from(["", "a,b\n", "a;b\n"]), st.lists(st.sampled_from(PIECES), max_size=12))
+def test_any_text_gives_numbers_or_a_message(tmp_path_factory, header, pieces):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes((header + "".join(pieces)).encode())
+    with contextlib.suppress(UserError):
+        table = spreadsheet.numbers(path, spreadsheet.read_table(path, ["a"], ["b"]), allow_empty=True)
+        assert list(table) == ["a", "b"]
+        assert not np.isinf(table.to_numpy()).any()
+
+
+@pytest.mark.parametrize("name", ["delay_ms", "Delay ms", "Delay (ms)", "delay-ms"])
+def test_an_optional_column_may_be_written_as_words(tmp_path, name):
+    (path := tmp_path / "a.csv").write_text(f"a,{name}\n1,2\n")
+    assert spreadsheet.read_table(path, ["a"], ["delay_ms", "other"]).to_numpy().tolist() == [["1", "2", ""]]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"a,interaction\n1,2", "Name it 'interacting'"),
+        (b"a,interacting,Interacting?\n1,2,3", "two columns named 'interacting'"),
+        (b"a,A\n1,2", "two columns named 'a'"),
+        (b"a,b\n1,2,3", "line 2: the row has 3 cells"),
+        (b"a\n\xe9", "not UTF-8"),
+        pytest.param(b'a\n"' + b"1\n" * 70_000, "never closed", id="open quotation"),
+        pytest.param(b"\n" * spreadsheet.HEADER_WITHIN + b"a\n1", "no column named 'a'", id="late header"),
+    ],
+)
+def test_a_faulty_table_is_refused_with_its_cause(tmp_path, content, expected):
+    (path := tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(UserError, match=expected):
+        spreadsheet.read_table(path, ["a"], ["interacting"])

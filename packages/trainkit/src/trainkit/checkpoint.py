@@ -3,15 +3,17 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 
 from trainkit import classes, record
 from trainkit.errors import UserError
-from trainkit.task import Task
 
-T = TypeVar("T", bound=Task)
+if TYPE_CHECKING:  # reading a checkpoint needs no Lightning, which takes seconds to import
+    from trainkit.task import Task
+
+T = TypeVar("T", bound="Task")
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -28,7 +30,7 @@ def read_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
     version = entry.get("format") if isinstance(entry, dict) else None
     if isinstance(version, int) and version > record.FORMAT_VERSION:
         raise UserError(f"{path} has checkpoint format {version}, from a later release. Upgrade Swarmcast.")
-    if not isinstance(entry, dict) or not record.Record.__required_keys__ <= entry.keys():
+    if not isinstance(version, int) or not record.is_sound(entry) or "state_dict" not in checkpoint:
         raise UserError(
             f"{path} is not a Swarmcast checkpoint: it is damaged, holds more than weights and plain values, "
             "or comes from another program. Use a .ckpt file that `fit` wrote."
@@ -36,7 +38,7 @@ def read_checkpoint(path: str | os.PathLike[str]) -> dict[str, Any]:
     return checkpoint
 
 
-def load_weights(model: Task, checkpoint: dict[str, Any]) -> None:
+def load_weights(model: "Task", checkpoint: dict[str, Any]) -> None:
     """Build the model's networks as the checkpoint describes and fill them."""
     model.on_load_checkpoint(checkpoint)
     try:
@@ -57,6 +59,12 @@ def load_model(path: str | os.PathLike[str], base: type[T]) -> T:
     """
     checkpoint = read_checkpoint(path)
     spec = checkpoint[record.KEY]["model"]
-    model = classes.named_by_checkpoint(spec["class_path"], base, "model")(**spec["init_args"])
+    cls = classes.named_by_checkpoint(spec["class_path"], base, "model")
+    try:
+        model = cls(**spec["init_args"])
+    except TypeError as error:
+        raise UserError(
+            f"{path} has settings that this release lacks ({error}). Upgrade Swarmcast."
+        ) from None
     load_weights(model, checkpoint)
     return model.eval()

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import Logger
@@ -36,20 +37,27 @@ SUBCOMMANDS = {
 }
 
 HINT = "Add --help for the options, or --print_config for their values."
+QUOTE_HINT = "Put text that looks like a number in quotation marks. "
 
 # jsonargparse reports on each alternative of an optional type, which buries the one line that matters.
-UNION_NOISE = re.compile(r"Union subtypes|Subtypes:|Errors:|NoneType|Given value type|NestedArg")
+UNION_NOISE = re.compile(
+    r"Union subtypes|Subtypes:|Errors:|NoneType|Given value type|NestedArg|Given value: \{'class_path'"
+)
 
 
 def _shortened(message: str) -> str:
-    return " ".join(line.strip(" -") for line in message.splitlines() if not UNION_NOISE.search(line))
+    text = " ".join(line.strip(" -") for line in message.splitlines() if not UNION_NOISE.search(line))
+    return re.sub(r'Parser key "([^"]*)"', r"\1", text.removeprefix('Parser key "config": ')).strip()
 
 
 class Parser(LightningArgumentParser):
     """Report a bad option without the screenful of usage that the trainer's options make."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        raise UserError(f"{_shortened(message.replace(HINT, ''))}\n{HINT}")
+        # Each enclosing parser reports the error again.
+        text = _shortened(message.replace(HINT, "").replace(QUOTE_HINT, ""))
+        quote = QUOTE_HINT if "Expected a <class 'str'>" in text else ""
+        raise UserError(f"{text}\n{quote}{HINT}")
 
 
 class Cli(LightningCLI):
@@ -164,7 +172,11 @@ class Cli(LightningCLI):
         if subcommand == "fit":
             callbacks += fit_callbacks(self.folder, self.model.monitor)
         self.loggers = runs.loggers(self.folder, self.name, subcommand, config.wandb)
+        accelerator = trainer.accelerator
+        if accelerator == "auto":  # Lightning would take Apple's MPS, which lacks the metrics' float64
+            accelerator = "cuda" if torch.cuda.is_available() else "cpu"
         return super().instantiate_trainer(
+            accelerator=accelerator,
             callbacks=callbacks,
             logger=self.loggers + _as_list(trainer.logger),
             plugins=[WholeCheckpoints(), *_as_list(trainer.plugins)],
@@ -240,7 +252,7 @@ def main(
         checkpoint = None
         if args and args[0] in SUBCOMMANDS:
             merged = settings.merge(args[0], args[1:], slots)
-            args = [args[0], "--config", json.dumps(merged.config, default=str), *merged.rest]
+            args = [args[0], "--config", json.dumps(merged.config, ensure_ascii=False), *merged.rest]
             checkpoint = merged.checkpoint
         elif args[:1] not in (["-h"], ["--help"]):
             raise UserError(f"Start with one of {', '.join(SUBCOMMANDS)}. `{name} --help` describes them.")

@@ -3,9 +3,11 @@
 import inspect
 import json
 import os
-from typing import Any, TypedDict
+import re
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from lightning.pytorch import LightningDataModule, LightningModule, Trainer
+if TYPE_CHECKING:
+    from lightning.pytorch import LightningDataModule, LightningModule, Trainer
 
 KEY = "swarmcast"
 FORMAT_VERSION = 2
@@ -53,6 +55,23 @@ class Record(TypedDict):
     trained_on: list[str]
 
 
+def is_sound(entry: Any) -> bool:
+    """Tell whether a file's entry has the layout of a `Record`, with no class named among its settings."""
+    try:
+        settings = [entry["trainer"][name] for name in SCHEDULE], entry["seed"]
+        arguments = [entry[option]["init_args"] for option in ("model", "data")]
+        return (
+            Record.__required_keys__ <= entry.keys()
+            and all(isinstance(part, dict) for part in (entry["facts"], *arguments))
+            and all(isinstance(entry[option]["class_path"], str) for option in ("model", "data"))
+            and all(isinstance(name, str) for name in entry["trained_on"])
+            # The command line would import it.
+            and not re.search(r"class_path\W*:", json.dumps([settings, arguments]))
+        )
+    except (TypeError, LookupError, ValueError):
+        return False
+
+
 def plain(value: Any) -> Any:
     """Reduce paths and NumPy values to built-in types, which load with `weights_only=True`."""
     return json.loads(
@@ -67,7 +86,7 @@ def class_path(cls: type) -> str:
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
-def spec_of(instance: LightningModule | LightningDataModule) -> Spec:
+def spec_of(instance: "LightningModule | LightningDataModule") -> Spec:
     """Return the class and arguments that would make `instance` again."""
     parameters = inspect.signature(type(instance).__init__).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
@@ -76,6 +95,6 @@ def spec_of(instance: LightningModule | LightningDataModule) -> Spec:
     return {"class_path": class_path(type(instance)), "init_args": plain(arguments)}
 
 
-def schedule_of(trainer: Trainer) -> dict[str, Any]:
+def schedule_of(trainer: "Trainer") -> dict[str, Any]:
     """Return the trainer's settings that a resumed run needs."""
     return {name: getattr(trainer, name) for name in SCHEDULE}

@@ -58,8 +58,14 @@ def write_predictions(trainer: Trainer, tables: list[pd.DataFrame], path: Path) 
 
 def write_csv(table: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
     """Write a table atomically. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    for name, text in table.select_dtypes(exclude=["number", "bool"]).astype("string").items():
-        formula = text.str.match(FORMULA_START, na=False) & ~text.str.fullmatch(NUMBER, na=False)
-        table = table.assign(**{name: text.mask(formula, "'" + text)})
+    table = table.copy(deep=False)
+    for name, cells in table.select_dtypes(exclude=["number", "bool"]).items():
+        table[name] = _as_text(cells)
     with atomic_path(path, overwrite) as partial:
-        table.to_csv(partial, index=False)
+        table.to_csv(partial, index=False, header=_as_text(table.columns.to_series()).tolist())
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    text = cells.astype("string")
+    formula = text.str.match(FORMULA_START, na=False) & ~text.str.fullmatch(NUMBER, na=False)
+    return text.mask(formula, "'" + text)

@@ -1,15 +1,15 @@
 """Merging a run's settings: defaults, then the checkpoint, then config files, then the command line."""
 
 import argparse
+import inspect
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-import yaml
+from typing import Any, get_args
 
 from trainkit import classes, record
 from trainkit.checkpoint import read_checkpoint
+from trainkit.config_file import read_layers
 from trainkit.errors import UserError
 
 
@@ -47,10 +47,12 @@ def merge(subcommand: str, args: list[str], slots: Mapping[str, Slot]) -> Settin
     except argparse.ArgumentError as error:
         raise UserError(f"{error}.") from None
     flags = vars(known)
-    layers = [*map(_read_config, flags.pop("config")), flags]
+    layers = [layer for path in flags.pop("config") for layer in read_layers(path)] + [flags]
 
     ckpt_path = next((layer["ckpt_path"] for layer in reversed(layers) if "ckpt_path" in layer), None)
-    checkpoint = None if ckpt_path is None else read_checkpoint(str(ckpt_path))
+    if ckpt_path is not None:
+        flags["ckpt_path"] = ckpt_path = os.path.expanduser(str(ckpt_path))  # noqa: PTH111 (Path's may raise)
+    checkpoint = None if ckpt_path is None else read_checkpoint(ckpt_path)
     stored = checkpoint[record.KEY] if checkpoint else {}
     config: dict[str, Any] = {}
     if stored and subcommand == "fit":
@@ -67,37 +69,39 @@ def merge(subcommand: str, args: list[str], slots: Mapping[str, Slot]) -> Settin
     return Settings(config, rest, checkpoint)
 
 
-def _read_config(path: str) -> dict[str, Any]:
-    if not Path(path).is_file():
-        raise UserError(f"There is no config file at {path}. Check the path, or leave --config out.")
-    try:
-        config = yaml.safe_load(Path(path).read_bytes())
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML. Correct it here: {error}") from None
-    if not isinstance(config, dict | None):
-        raise UserError(f"{path} must hold `name: value` settings. --print_config prints an example.")
-    return config or {}
-
-
 def _merge_specs(option: str, slot: Slot, stored: record.Spec | None, given: list[Any]) -> record.Spec:
     """Merge one slot's settings. A change of class drops the earlier class's arguments."""
     path = stored["class_path"] if stored else None
-    arguments = dict(stored["init_args"]) if stored else {}
-    named = False
+    inherited = stored["init_args"] if stored else {}
+    arguments: dict[str, Any] = {}
+    chosen = None
     for value in given:
         spec = dict(value) if isinstance(value, dict) else {"class_path": value}
         if (name := spec.pop("class_path", None)) is not None:
-            chosen = record.class_path(classes.named_by_user(str(name), slot.base, option))
-            if path not in (None, chosen):
-                arguments = {}
-            path, named = chosen, True
+            chosen = classes.named_by_user(str(name), slot.base, option)
+            if path not in (None, record.class_path(chosen)):
+                inherited, arguments = {}, {}
+            path = record.class_path(chosen)
         nested = spec.pop("init_args", None) or {}
         if not isinstance(nested, dict):
             raise UserError(f"{option}.init_args must hold `name: value` settings, not {nested!r}.")
         arguments |= nested | spec
-    if path and not named:
-        classes.named_by_checkpoint(path, slot.base, option)
-    return {"class_path": path or record.class_path(slot.default), "init_args": arguments}
+    if chosen is None:
+        chosen = (
+            classes.named_by_checkpoint(stored["class_path"], slot.base, option) if stored else slot.default
+        )
+    _refuse_empty(option, chosen, arguments)
+    return {"class_path": record.class_path(chosen), "init_args": inherited | arguments}
+
+
+def _refuse_empty(option: str, cls: type, arguments: dict[str, Any]) -> None:
+    """Refuse a setting that was left empty, which jsonargparse would pass as None whatever its type."""
+    for name, parameter in inspect.signature(cls).parameters.items():
+        kind = parameter.annotation
+        unknown = kind in (parameter.empty, Any) or isinstance(kind, str)
+        optional = unknown or parameter.default is None or type(None) in get_args(kind)
+        if name in arguments and arguments[name] is None and not optional:
+            raise UserError(f"{option}.{name} is empty. Give it a value, or remove its line.")
 
 
 def differences(option: str, stored: record.Spec, used: record.Spec) -> list[str]:

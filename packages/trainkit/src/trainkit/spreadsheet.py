@@ -22,6 +22,7 @@ NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 DECIMAL_COMMA = r"[-+]?(?:\d+,(?:\d{1,2}|\d{4,})|(?:0|\d{4,}),\d+)"
 HEADER_WITHIN = 1000  # lines
 BLOCK_ROWS = 100_000
+STEM_LETTERS = 8  # a column that shares so many with a missing one was meant for it
 
 
 class Header(NamedTuple):
@@ -54,12 +55,19 @@ def read_table(path: Path, columns: list[str], optional: Sequence[str] = ()) -> 
             f"{path} has no column named {', '.join(map(repr, missing))}. "
             "It needs a header line, with commas, semicolons or tabs between the names."
         )
-    for absent in set(optional) - set(header.names):
-        if typos := difflib.get_close_matches(absent, set(header.names) - set(wanted), 1, cutoff=0.85):
+    # "Agent px" and "Convergence (ms)" are how people write agent_px and convergence_ms.
+    spelled = [re.sub(r"\W+", "_", name).strip("_") for name in header.names]
+    names = [word if word in optional else name for name, word in zip(header.names, spelled, strict=True)]
+    for absent in (column for column in optional if column not in names):
+        others = [name for name in names if name not in wanted]
+        typos = difflib.get_close_matches(absent, others, 1, cutoff=0.85)
+        if typos := typos or [name for name in others if name.startswith(absent[:STEM_LETTERS])]:
             raise UserError(
                 f"{path} has a column {typos[0]!r}. Name it {absent!r}, or something unlike that."
             )
-    table = read_cells(path, text, header, [column for column in wanted if column in header.names])
+    found = {header.names[names.index(column)]: column for column in wanted if column in names}
+    _refuse_repeats(path, names, optional)
+    table = read_cells(path, text, header, list(found)).rename(columns=found)
     return table.reindex(columns=wanted, fill_value="").astype(str)
 
 
@@ -78,8 +86,7 @@ def find_header(text: str, merit: Callable[[list[str]], int]) -> Header:
 
 def read_cells(path: Path, text: str, header: Header, columns: list[str]) -> pd.DataFrame:
     """Read `columns` below a header, as `read_table` does."""
-    if twice := [column for column in columns if header.names.count(column) > 1]:
-        raise UserError(f"{path} has two columns named {twice[0]!r}. Remove one.")
+    _refuse_repeats(path, header.names, columns)
     body = "".join(text.split("\n", header.line)[header.line :])
     try:
         blocks = [
@@ -117,6 +124,11 @@ def require(path: Path | str, cells: pd.Series, valid: pd.Series, expected: str)
         line = valid.idxmin()
         place = f"{path}, {cells.index.name or 'line'} {line}"
         raise UserError(f"{place}: {cells.name} is {str(cells[line])!r}. Write it as {expected}.")
+
+
+def _refuse_repeats(path: Path, names: list[str], columns: Sequence[str]) -> None:
+    if twice := [column for column in columns if names.count(column) > 1]:
+        raise UserError(f"{path} has two columns named {twice[0]!r}. Remove one.")
 
 
 def _names(cells: list[str]) -> list[str]:
