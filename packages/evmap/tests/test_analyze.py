@@ -10,6 +10,7 @@ import pytest
 
 import eventsynth
 import swarmsim
+from evmap import scale_search
 from evmap.cli import main
 
 
@@ -52,6 +53,7 @@ def test_an_empty_recording_gives_an_empty_timeline_and_the_reason(events, capsy
         ("mine.csv --out mine.csv --overwrite", "the recording itself"),
         ("flock.h5 --ckpt_path junk.bin", "not a Swarmcast checkpoint"),
         ("flock.h5 --fps 30", "Leave --fps out"),
+        ("flock.h5 --stop-time 1", "eventsynth convert"),
         ("flock.h5 --tick_ms 0", "tick_ms"),
     ],
 )
@@ -67,10 +69,29 @@ def test_bad_input_gets_one_message_and_changes_nothing(events, capsys, args, ex
     assert Path("mine.csv").read_text() == "mine"
 
 
-def test_help_does_not_load_torch():
-    code = (
-        "import sys, evmap.cli as c\ntry: c.main(['analyze', '-h'])\nfinally: print('torch' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
-        "False\n"
-    )
+def test_a_cut_video_keeps_its_clock_and_no_window_shorter_than_a_few_frames_is_tried(flock, monkeypatch):
+    guess, tried_ms = scale_search.guess_scale, []
+    monkeypatch.setattr(scale_search, "guess_scale", lambda *args: tried_ms.append(args[1]) or guess(*args))
+    np.save("flock.npy", swarmsim.render(flock, 192))
+    main(["analyze", "flock.npy", "--fps", "20", "--start-time", "1", "--stop-time", "3"])
+    times = pd.read_csv("flock.timeline.csv")["t_ms"]
+    assert 1350 < times.min() < 1700
+    assert 2800 <= times.max() <= 3000
+    assert min(tried_ms) >= 3.5 * 50
+
+
+def test_help_loads_no_torch_and_an_analysis_no_lightning(events):
+    eventsynth.write("flock.h5", events.between(0, 20_000))
+    code = """
+import sys
+from evmap.cli import main
+try:
+    main(["analyze", "-h"])
+except SystemExit:
+    assert "torch" not in sys.modules
+sys.argv[1:] = "analyze", "flock.h5"
+main()
+assert not {"lightning", "torchmetrics"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert len(pd.read_csv("flock.timeline.csv"))

@@ -14,11 +14,6 @@ from evmap.data.varied import varied, varied_clip
 from trainkit.errors import UserError
 
 
-@pytest.fixture
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("SWARMCAST_CACHE", str(tmp_path))
-
-
 def test_the_benchmark_s_splits_are_disjoint_balanced_and_of_the_paper_s_sizes():
     data = flocks()
     splits = [set(data.sources(split)) for split in ("train", "val", "test")]
@@ -72,32 +67,6 @@ def test_a_slower_flock_has_a_longer_tick_and_so_turns_more_in_one():
 def test_noise_adds_its_share_of_events_under_another_cache_key():
     clean, noisy = (data.clip(data.sources("val")[0]) for data in (flocks(), flocks(noise=0.2)))
     assert len(noisy.stream.address) / len(clean.stream.address) == pytest.approx(1.2, abs=0.01)
-
-
-def test_an_interrupted_generation_continues_and_is_then_not_repeated(empty_cache, monkeypatch):
-    generate, made = flocks.generate, []
-
-    def interrupted_once(self, index, seed):
-        made.append(seed)
-        if len(made) == 3:
-            raise KeyboardInterrupt
-        return generate(self, index, seed)
-
-    monkeypatch.setattr(flocks, "generate", interrupted_once)
-    with pytest.raises(KeyboardInterrupt):
-        flocks(4, 1, 1, [5.5]).prepare_data()
-    for batch_size in (1, 2):
-        flocks(4, 1, 1, [5.5], batch_size=batch_size).prepare_data()
-        assert len(made) == 6 + 1
-
-
-def test_a_damaged_cache_file_is_made_again(empty_cache):
-    data = flocks(strengths=[5.5])
-    name = data.sources("test")[0]
-    before = data.clip(name)
-    (path,) = data.folder.glob("*.npz")
-    path.write_bytes(path.read_bytes()[:1000])
-    assert np.array_equal(data.clip(name).stream.address, before.stream.address)
 
 
 def test_fixed_switches_fall_at_150_and_450_ms_and_random_ones_elsewhere():

@@ -11,6 +11,7 @@ import evmap
 import swarmsim
 from evmap.data.filming import film
 from evmap.predictor import FLOCK_COLUMNS
+from evmap.shipped import WEIGHTS
 from trainkit.errors import UserError
 
 
@@ -33,6 +34,10 @@ def test_the_shipped_model_finds_a_flock_s_scale_strength_and_polarization(timel
     assert last["interacting"] > 0.9
     truth = swarmsim.polarization(flock)[timeline["t_ms"].round().astype(int)]
     assert np.abs(timeline["polarization"] - truth).mean() < 0.08
+
+
+def test_the_shipped_checkpoint_of_format_1_gives_the_same_rows_as_a_whole_model(events, timeline):
+    pd.testing.assert_frame_equal(evmap.Predictor(WEIGHTS).predict(events), timeline, check_exact=True)
 
 
 @settings(
@@ -154,10 +159,26 @@ def test_misuse_is_refused_with_the_remedy(events):
     predictor.update(events[:5000])
     with pytest.raises(UserError, match="reset"):
         predictor.update(events[:10])
+    with pytest.raises(UserError, match="size changed"):
+        predictor.update(eventsynth.Events([], [], [], [], 64, 64))
     with pytest.raises(UserError, match=r"eventsynth\.read"):
         predictor.predict("flock.h5")
-    with pytest.raises(UserError, match="agent_px"):
-        evmap.Predictor(agent_px=float("nan"))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("agent_px", np.nan), ("agent_px", 0.9), ("agent_px", 1001), ("tick_ms", 9e-4), ("tick_ms", 2e7)],
+)
+def test_a_scale_past_the_limits_is_refused(name, value):
+    with pytest.raises(UserError, match=f"{name} is"):
+        evmap.Predictor(**{name: value})
+
+
+def test_a_stream_without_agents_is_not_kept():
+    predictor, events = evmap.Predictor(), noise()
+    small = eventsynth.Events(events.t, events.x % 32, events.y % 32, events.p, 32, 32)
+    assert predictor.predict(small).empty
+    assert len(predictor._backlog.events()) < 1.3 * 30 * 32 * 32
 
 
 @pytest.mark.realdata

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 import eventsynth
 from evmap.data.stream import Stream
+from evmap.opening import guess_scale, median_speed
 from evmap.scale import Scale
 from evmap.tracing.descriptors import FEATURES, MIRROR, describe
 from evmap.tracing.onsets import onsets
-from evmap.tracing.tracer import LAGS, trace
+from evmap.tracing.tracer import LAGS, MAX_TRACKS, trace
 
 quick = settings(derandomize=True, database=None, max_examples=25, deadline=None)
 END = np.array([LAGS])
@@ -70,3 +71,19 @@ def test_any_events_give_finite_descriptors(seed, count, side, agent_px):
     descriptors = describe(tracks, counts, ends, area)
     assert len(descriptors) == counts.sum()
     assert np.isfinite(descriptors.astype(np.float16)).all()
+
+
+def test_no_more_agents_than_the_limit_are_traced():
+    points = np.concatenate([arc(0, 0, (20.0 * (n % 33), 8.0 * (n // 33) + 1))[1] for n in range(33 * 33)])
+    points = points[np.argsort(points[:, 2])]
+    assert trace(points, 0.3, END, 700.0, 300.0)[1].tolist() == [MAX_TRACKS] == [1024]
+
+
+@pytest.mark.parametrize("agent_px", [None, 3.0])
+def test_the_opening_gives_the_agents_shade_and_speed(agent_px):
+    t, agent, across = np.mgrid[0:16, 0:4, 0:2].reshape(3, -1)  # dark bars that move 2 px a millisecond
+    window = Stream.of(eventsynth.Events(500 * t, t + 1, 12 * agent + across, 0 * t, 20, 40))
+    scale = guess_scale(window, 8.0, agent_px)
+    assert not scale.bright
+    assert scale.unit_px / scale.tick_ms == pytest.approx(2, rel=0.1)
+    assert median_speed(window, 1.0, scale) is None

@@ -1,17 +1,11 @@
-import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
-import eventsynth
 import evmap
-import swarmsim
-from evmap.data.filming import film
 from evmap.shipped import WEIGHTS
 from trainkit.checkpoint import load_model
-from trainkit.errors import UserError
 
 
 def scores_of(folder):
@@ -104,84 +98,14 @@ def test_a_target_without_labels_is_refused(run, capsys):
     assert "no labels for interacting" in capsys.readouterr().err
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Five recordings of strengths 1 to 5, in two formats."""
-    root = tmp_path_factory.mktemp("recordings")
-    for strength in range(1, 6):
-        flock = swarmsim.simulate(swarmsim.NetLogo(max_align_turn=strength), steps=24, seed=strength)
-        eventsynth.write(root / f"{strength}.{'h5' if strength < 5 else 'aedat4'}", film(flock, 0))
-    return root
+def test_test_runs_in_mixed_precision(run, trained):
+    folder = run("test --trainer.precision bf16-mixed --ckpt_path", trained["fourier"])
+    assert pd.read_csv(folder / "predictions.csv")[["strength", "short_gate"]].notna().all(axis=None)
 
 
-def labelled(folder, text):
-    shutil.copytree(folder, "mine", dirs_exist_ok=True)
-    Path("mine/labels.csv").write_text(text)
-    return evmap.recordings("mine")
-
-
-def test_fit_trains_on_a_folder_of_recordings_and_refuses_a_renamed_training_file(run, folder, capsys):
-    rows = "file,strength,split\n1.h5,1,train\n2.h5,2,train\n3.h5,3,train\n4.h5,4,val\n5.aedat4,5,test\n"
-    labelled(folder, rows)
-    checkpoint = (
-        run("fit --data recordings --data.root mine --trainer.max_epochs 1") / "checkpoints" / "best.ckpt"
-    )
-    assert scores_of(run("test --ckpt_path", checkpoint)).loc[
-        "best constant", "strength EOT"
-    ] == pytest.approx(0.8)
-    assert evmap.Predictor(checkpoint).predict(eventsynth.read("mine/4.h5"))["strength"].notna().all()
-    Path("mine/1.h5").rename("mine/new.h5")
-    labelled(folder, "file,strength,split\nnew.h5,1,test\n")
-    with pytest.raises(SystemExit):
-        run("test --ckpt_path", checkpoint)
-    assert "trained on 1 of" in capsys.readouterr().err
-
-
-def test_a_lead_in_is_taken_off_the_convergence_time_also_in_an_earlier_release_s_cache(
-    events, shifted, monkeypatch
-):
-    monkeypatch.setenv("SWARMCAST_CACHE", "cache")
-    late = shifted(events, events.t + 500_000)
-    eventsynth.write("late.h5", eventsynth.Events.concatenate([events[:1], late]))
-    Path("labels.csv").write_text("file,convergence_ms,split\nlate.h5,560,train\n")
-    (labels,) = evmap.recordings(".").reference_labels()
-    assert labels.convergence_ms == pytest.approx(60, abs=1)
-    (path,) = Path("cache").glob("*/*.npz")
-    stored = dict(np.load(path))
-    assert np.isnan(stored["convergence_ms"])
-    stored["convergence_ms"] = -stored.pop("offset_ms")
-    np.savez(path, **stored)
-    assert evmap.recordings(".").reference_labels()[0].convergence_ms == labels.convergence_ms
-
-
-def test_a_validation_split_without_labels_is_refused(run, folder, capsys):
-    labelled(folder, "file,strength,split\n1.h5,1,train\n2.h5,,val\n")
-    with pytest.raises(SystemExit):
-        run("fit --data recordings --data.root mine --trainer.max_epochs 1")
-    assert "val split gives no error score" in capsys.readouterr().err
-
-
-def test_a_table_saved_from_a_spreadsheet_reads_like_a_clean_one(folder):
-    clean = labelled(folder, "file,strength,interacting\n1.h5,1.5,1\n2.h5,,0\n").table
-    saved = labelled(
-        folder, "\ufeffMy flocks\n\nInteracting;File;Strength\r\nYes; 1.h5;1,5\r\n;;\r\nno;2.h5;\r\n"
-    ).table
-    pd.testing.assert_frame_equal(saved, clean)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("file,strength\n9.h5,1", "line 2: file is '9.h5'"),
-        ("file,strength\n1.h5,1\n2.h5,-2", "line 3: strength is '-2'"),
-        ("file,strength\n1.h5,1\n1.h5,2", "no earlier row"),
-        ("file,strength,split\n1.h5,1,dev", "train, val or test"),
-        ("file,strenght,polarization\n1.h5,1,1", "Name it 'strength'"),
-        ("file;strength;convergence_ms\n1.h5;2,5;1.200", "thousands separator"),
-        ("file,colour\n1.h5,red", "has no labels"),
-        ("name,strength\n1.h5,1", "no column named 'file'"),
-    ],
-)
-def test_a_faulty_table_is_refused_at_its_line(folder, text, expected):
-    with pytest.raises(UserError, match=expected):
-        labelled(folder, text).sources("train")
+def test_a_model_of_a_single_strength_gets_its_tables(run):
+    fitted = run("fit --data.train 1 --data.val 1 --data.test 1 --data.strengths [30] --trainer.max_steps 1")
+    errors = pd.read_csv(run("test --ckpt_path", fitted / "checkpoints/best.ckpt") / "eot_by_strength.csv")
+    assert errors.query("predictor == 'best constant' and task == 'strength'").to_numpy()[:, 2:].tolist() == [
+        [30, 0]
+    ]

@@ -31,6 +31,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--agent_px", type=float, help="an agent's length in pixels (default: found from the opening)")
     add("--tick_ms", type=float, help="the time an agent takes to travel two thirds of its length (likewise)")
     add("--fps", type=float, help="the true frame rate of a video or of images")
+    add("--start-time", type=float, default=0.0, metavar="S", help="the second at which to start in a video")
+    add("--stop-time", type=float, metavar="S", help="the second at which to stop in a video")
     add(
         "--time-unit",
         "--time_unit",
@@ -62,8 +64,9 @@ def main(args: Sequence[str]) -> None:
 def _analyze(options: argparse.Namespace, out: Path) -> None:
     from evmap.recording import open_recording
 
+    text_options = {"time_unit": options.time_unit, "columns": options.columns}
     recording = open_recording(
-        options.recording, options.fps, time_unit=options.time_unit, columns=options.columns
+        options.recording, options.fps, options.start_time, options.stop_time, **text_options
     )
 
     from tqdm import tqdm

@@ -1,7 +1,8 @@
-"""The `evmap` command. It imports only what the chosen subcommand needs, so that help is quick."""
+"""The `evmap` command."""
 
-import sys
 from collections.abc import Sequence
+
+from trainkit.command import dispatch
 
 HELP = """\
 usage: evmap COMMAND [options]
@@ -19,17 +20,4 @@ Tell a swarm's interaction strength and convergence time from events or video.
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command line, by default this process's."""
-    command, *rest = list(sys.argv[1:] if args is None else args) or ["--help"]
-    if command in ("-h", "--help"):
-        print(HELP)
-    elif command == "analyze":
-        from evmap import analyze
-
-        analyze.main(rest)
-    elif command in ("fit", "validate", "test", "predict"):
-        from evmap import training
-
-        training.run([command, *rest])
-    else:
-        print(f"evmap: error: there is no command {command!r}.\n\n{HELP}", file=sys.stderr)
-        raise SystemExit(2)
+    dispatch("evmap", HELP, {"analyze": "evmap.analyze"}, args)

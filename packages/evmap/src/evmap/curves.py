@@ -27,7 +27,7 @@ class WriteCurves(Callback):
             for predictor, result in results.items():
                 for level, strength in enumerate(pl_module.facts["trivial"]["levels"]):
                     row = {"predictor": predictor, "task": task, "strength": strength}
-                    errors.append(row | {"eot": float(result["by_strength"][level])})
+                    errors.append(row | {"eot": float(result["by_strength"].reshape(-1)[level])})
                     for point, ratio in enumerate(result["ratio"][level].tolist()):
                         ratios.append(row | {"t_over_tc": point / CURVE_POINTS, "ratio": ratio})
         if errors and trainer.is_global_zero:

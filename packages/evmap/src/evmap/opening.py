@@ -59,11 +59,15 @@ def _trails(window: Stream) -> tuple[bool, np.ndarray]:
     """Return whether the agents are bright, and the pixels that they have entered."""
     pixels = window.width * window.height
     counts, first = _first_bursts(window.address, pixels)
+    fired = np.flatnonzero(counts > 0)
+    bursts = counts[fired].astype(float)
     # Noise fires once at a pixel and an agent's edge many times, unless the contrast is low.
-    typical = np.sum(counts.astype(float) ** 2) / max(1, counts.sum())
-    entered = counts >= max(1, round(0.4 * typical))
-    bright = bool(2 * np.sum(first[entered]) >= entered.sum())
-    return bright, (entered & (first == bright)).reshape(window.height, window.width)
+    typical = np.sum(bursts**2) / max(1, bursts.sum())
+    entered = fired[bursts >= round(0.4 * typical)]
+    bright = bool(2 * np.sum(first[entered]) >= len(entered))
+    trails = np.zeros(pixels, bool)
+    trails[entered] = first[entered] == bright
+    return bright, trails.reshape(window.height, window.width)
 
 
 @kernel
@@ -91,9 +95,12 @@ def _agent_length(trails: np.ndarray) -> float:
 def _thickness(mask: np.ndarray) -> np.ndarray:
     """Return the shortest run of set pixels, along a row, column or diagonal, through each set pixel."""
     height, width = mask.shape
-    shortest = np.full(mask.shape, np.inf)
+    places = np.argwhere(mask)
+    shortest = np.empty(mask.shape)  # filling it would cost more than the few set pixels do
+    for y, x in places:
+        shortest[y, x] = np.inf
     for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        for y, x in np.argwhere(mask):
+        for y, x in places:
             if y - dy >= 0 and 0 <= x - dx < width and mask[y - dy, x - dx]:
                 continue
             run = 1
@@ -108,7 +115,8 @@ def _thickness(mask: np.ndarray) -> np.ndarray:
 def median_speed(window: Stream, duration_ms: float, scale: Scale, least_share: float = 0.4) -> float | None:
     """Return the agents' median speed, in units a tick, or None if too few blobs can be followed."""
     end = int(duration_ms / scale.tick_ms + 1e-6)
-    lags = min(end, WINDOW_TICKS) - 2
+    if (lags := min(end, WINDOW_TICKS) - 2) < 1:
+        return None
     view = window.width / scale.unit_px, window.height / scale.unit_px
     tracks, _ = trace(*onsets(window, scale), np.array([end - 1, end]), *view)
     seen = tracks[:, : lags + 1, MASS] > SEEN_MASS

@@ -10,14 +10,15 @@ import pandas as pd
 import torch
 
 import eventsynth
+import evmap
 from evmap.backlog import Backlog
 from evmap.convergence import ConvergenceLatch
-from evmap.metrics.scorecard import FAMILIAR_ABOVE
+from evmap.estimator import Estimator
 from evmap.opening import WINDOW_TICKS
 from evmap.scale import Scale
 from evmap.scale_search import ScaleSearch, Start
 from evmap.shipped import shipped_model
-from evmap.task import SwarmTask
+from evmap.targets import FAMILIAR_ABOVE
 from trainkit.checkpoint import load_model
 from trainkit.errors import UserError
 
@@ -75,7 +76,9 @@ class Predictor:
         tick_ms: float | None = None,
         frame_ms: float | None = None,
     ) -> None:
-        self.model: SwarmTask = shipped_model() if checkpoint is None else load_model(checkpoint, SwarmTask)
+        self.model: Estimator = (
+            shipped_model() if checkpoint is None else load_model(checkpoint, evmap.SwarmTask)
+        )
         if not self.model.reads_events:
             raise UserError(
                 f"{self.model.title} reads the frames of simulated runs, and a recording is read as events. "

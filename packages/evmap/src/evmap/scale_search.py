@@ -28,6 +28,9 @@ MOST_EVENTS = 2**23
 LENGTH_TOLERANCE = 1.2
 SPEED_TOLERANCE = 1.04
 
+# Agents that jump further between frames cannot be followed, so no shorter window is worth trying.
+MOST_TICKS_PER_FRAME = 2
+
 # A sensor's first event comes a little after what caused it.
 LEAD_US = 50
 
@@ -94,6 +97,7 @@ class ScaleSearch:
         self.agent_px, self.tick_ms, self.usual = agent_px, tick_ms, usual
         self.likely_ticks_ms = [usual.tick_ms] if frame_ms is None else [frame_ms, 2 * frame_ms]
         self.zero_us: int | None = None if frame_ms is None else 0  # a video's start is known
+        self._shortest_tick_ms = tick_ms or (frame_ms or 0) / MOST_TICKS_PER_FRAME
         self._origin_us = self._duration_us = self._events = 0
         self._known_us: int | None = None
 
@@ -134,7 +138,7 @@ class ScaleSearch:
         return end_us if end_us <= times_us[-1] else None
 
     def _scale_of(self, window: Stream, duration_ms: float) -> Scale | None:
-        if self.tick_ms and duration_ms < (WINDOW_TICKS - 1) * self.tick_ms:
+        if duration_ms < (WINDOW_TICKS - 1) * self._shortest_tick_ms:
             return None
         if self.agent_px and self.tick_ms:
             given = Scale(self.agent_px, self.tick_ms, leads_bright(window))

@@ -1,17 +1,19 @@
 """What the models predict: how raw outputs become estimates, and the loss of each."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from evmap.data.batch import Batch
+if TYPE_CHECKING:
+    from evmap.data.batch import Batch
 
 Target = Literal["strength", "convergence", "polarization", "interacting", "converged", "familiar", "length"]
 
 COVERAGE = 0.9
+FAMILIAR_ABOVE = 0.5
 TYPICAL_REMAINING_TICKS = 100
 
 # A clip that starts just before T_c would otherwise dominate a relative loss.
@@ -43,6 +45,11 @@ class Targets(nn.Module):
         self.typical_strength = typical_strength
         self.widening = nn.Buffer(torch.ones(len(self.ranged)))
 
+    @classmethod
+    def of(cls, facts: Mapping[str, Any], intervals: bool) -> Self:
+        """Return the targets of a model with these facts about its training data."""
+        return cls(facts["targets"], intervals, facts["trivial"].get("strength", {}).get("constant", 1.0))
+
     def forward(
         self, raw: Tensor, measured: dict[str, Tensor], t_ms: Tensor, tick_ms: Tensor
     ) -> dict[str, Tensor]:
@@ -70,7 +77,7 @@ class Targets(nn.Module):
         return estimates | {name: values for name, values in measured.items() if name.endswith("_gate")}
 
     def losses(
-        self, raw: Tensor, measured: dict[str, Tensor], batch: Batch, relative: bool
+        self, raw: Tensor, measured: dict[str, Tensor], batch: "Batch", relative: bool
     ) -> dict[str, Tensor]:
         """Return each target's weighted loss for each clip, as a mean over its labelled chunks."""
         t_ms, truth = batch.ends * batch.tick_ms, batch.truth

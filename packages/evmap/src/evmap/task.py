@@ -15,9 +15,8 @@ from evmap.augmentation import Symmetries
 from evmap.data.batch import Batch, Example
 from evmap.data.clip import Clip, Labels
 from evmap.data.module import SwarmData
-from evmap.data.stream import Stream
+from evmap.estimator import Estimator
 from evmap.metrics.scorecard import EOT_COLUMNS, Scorecard
-from evmap.networks.encoder import Observation
 from evmap.networks.evmap import Output
 from evmap.scale import Scale
 from evmap.targets import Target, Targets
@@ -41,7 +40,7 @@ WARM_UP_SHARE = 0.05
 Timeline = tuple[Example, Tensor, dict[str, Tensor]]
 
 
-class SwarmTask(Task):
+class SwarmTask(Task, Estimator):
     """Predict a swarm's collective dynamics, chunk by chunk, from earlier events only.
 
     A subclass brings `make_network`, `observe`, `history_ticks` and, to be augmented, `augmented`.
@@ -58,8 +57,6 @@ class SwarmTask(Task):
     """
 
     monitor = "error"
-    title: str
-    reads_events = True
 
     def __init__(
         self,
@@ -87,15 +84,6 @@ class SwarmTask(Task):
     def make_network(self, outputs: int) -> nn.Module:
         """Return a network with the signature of `EvMapNetwork.forward`."""
 
-    @abstractmethod
-    def observe(self, stream: Stream, scale: Scale, ends: np.ndarray) -> Observation:
-        """Turn the chunks that end at these ticks into the network's input."""
-
-    @property
-    @abstractmethod
-    def history_ticks(self) -> int:
-        """How far before a chunk's end `observe` looks."""
-
     def augmented(self, features: Tensor, clip: Tensor, symmetries: Symmetries) -> Tensor:
         """Return observed items as they would be under their clips' symmetries."""
         return features
@@ -120,8 +108,7 @@ class SwarmTask(Task):
             raise UserError(
                 f"The checkpoint predicts {facts['targets']}, which cannot change. Leave model.targets out."
             )
-        typical_strength = facts["trivial"].get("strength", {}).get("constant", 1.0)
-        self.targets = Targets(facts["targets"], self.hparams["intervals"], typical_strength)
+        self.targets = Targets.of(facts, self.hparams["intervals"])
         self.network = self.make_network(len(self.targets.channels))
         self.cards = {name: Scorecard(facts["trivial"]) for name in (self.title, CONSTANT, TIME_ONLY)}
         self.registered_cards = nn.ModuleList(self.cards.values())
@@ -166,18 +153,6 @@ class SwarmTask(Task):
 
     def forward(self, batch: Batch) -> Output:
         return self.network(batch.features, batch.counts, batch.ends)
-
-    def estimate(
-        self, stream: Stream, scale: Scale, ends: np.ndarray, state: Any = None
-    ) -> tuple[dict[str, Tensor], Any]:
-        """Read some chunks of one stream. Return their estimates and `items`, and the state to go on from."""
-        features, counts = (
-            torch.from_numpy(array).to(self.device) for array in self.observe(stream, scale, ends)
-        )
-        ticks = torch.from_numpy(ends).to(self.device, torch.float32)
-        raw, measured, state = self.network(features, counts[None], ticks, state)
-        estimates = self.targets(raw, measured, ticks * scale.tick_ms, ticks.new_tensor(scale.tick_ms))
-        return {name: values[0] for name, values in estimates.items()} | {"items": counts}, state
 
     def training_parts(self, batch: Batch) -> Iterator[Batch]:
         """Yield what a training step learns from."""
@@ -229,10 +204,14 @@ class SwarmTask(Task):
         self._score(batch)
 
     def test_step(self, batch: Batch) -> Any:
-        return _table(self._score(batch))
+        return self._named(_table(self._score(batch)))
 
     def predict_step(self, batch: Batch) -> pd.DataFrame:
-        return _table(self.timelines(batch))
+        return self._named(_table(self.timelines(batch)))
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        data = getattr(self.trainer, "datamodule", None)
+        return data.with_files(table) if isinstance(data, SwarmData) else table
 
     def scores(self) -> Scores:
         self._details = {name: card.details() for name, card in self.cards.items()}
@@ -256,8 +235,8 @@ def _table(timelines: Iterable[Timeline]) -> pd.DataFrame:
     """Return the rows of some sequences, each with the labels that it has."""
     tables = []
     for example, t_ms, timeline in timelines:
-        columns = {name: values.cpu().numpy() for name, values in ({"t_ms": t_ms} | timeline).items()}
+        columns = {name: values.float().cpu().numpy() for name, values in timeline.items()}
         truth = {f"true_{name}": example.labels.at(name, example.t_ms) for name in SCORED.values()}
         known = {name: values for name, values in truth.items() if np.isfinite(values).any()}
-        tables.append(pd.DataFrame({"sequence": example.name} | columns | known))
+        tables.append(pd.DataFrame({"sequence": example.name, "t_ms": t_ms.cpu().numpy()} | columns | known))
     return pd.concat(tables)

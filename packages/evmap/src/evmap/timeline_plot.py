@@ -10,7 +10,7 @@ def timeline_figure(timeline: pd.DataFrame, title: str) -> Figure:
     """Draw strength, convergence time, and order over time."""
     figure = Figure(figsize=(9, 7.5), layout="constrained")
     strength, convergence, order = figure.subplots(3, sharex=True)
-    unit, per_unit = ("s", 1000) if timeline["t_ms"].max() > 5000 else ("ms", 1)
+    unit, per_unit = ("s", 1000) if timeline["t_ms"].max() > 2000 else ("ms", 1)
     time = timeline["t_ms"] / per_unit
 
     panels = (

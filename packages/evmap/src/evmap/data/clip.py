@@ -82,7 +82,8 @@ class Clip:
         """Read what `save` wrote."""
         with np.load(path) as file:
             stream = Stream(**{name: file[name][()] for name in Stream.__dataclass_fields__})
-            return cls(stream, load_scale(path), load_labels(path), load_offset(path))
+        stream.check()
+        return cls(stream, load_scale(path), load_labels(path), load_offset(path))
 
 
 def load_labels(path: Path) -> Labels:
@@ -94,7 +95,10 @@ def load_labels(path: Path) -> Labels:
 def load_scale(path: Path) -> Scale:
     """Likewise, its scale."""
     with np.load(path) as file:
-        return Scale(**json.loads(str(file["scale"])))
+        scale = Scale(**json.loads(str(file["scale"])))
+    if not (0 < scale.agent_px < math.inf and 0 < scale.tick_ms < math.inf):
+        raise ValueError("The scale is not positive.")
+    return scale
 
 
 def load_offset(path: Path) -> float:
@@ -113,6 +117,6 @@ def cached(path: Path, load: Callable[[Path], T], make: Callable[[], Clip]) -> T
     """Load from a clip's file, first making the clip if the file is missing or damaged."""
     try:
         return load(path)
-    except (FileNotFoundError, BadZipFile, EOFError):
+    except (FileNotFoundError, BadZipFile, EOFError, KeyError, TypeError, ValueError):
         make().save(path)
         return load(path)

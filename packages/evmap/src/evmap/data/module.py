@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from typing import Any
 
+import pandas as pd
 import torch
 from cachetools import LRUCache
 from torch.utils.data import Dataset
@@ -85,6 +86,10 @@ class SwarmData(DataModule):
     def names(self, split: Split) -> Sequence[str]:
         """Name the clips of a split."""
         return self.sources(split)
+
+    def with_files(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """Add to each row the file that its `sequence` came from, if there is one."""
+        return predictions
 
     def setup(self, stage: str) -> None:
         self._kept.clear()  # another model may be running now

@@ -1,6 +1,5 @@
 """A user's own folder of recordings, with a table of labels."""
 
-import hashlib
 import math
 import statistics
 from collections.abc import Callable
@@ -13,28 +12,17 @@ import pandas as pd
 import eventsynth
 from evmap.backlog import Backlog
 from evmap.data.clip import Clip, Labels, T, cached, load_labels, load_offset, load_scale
+from evmap.data.label_table import LABEL_RANGES, digest, read_labels
 from evmap.data.module import SwarmData
-from evmap.data.simulated import CACHE_FORMAT, SPLITS
+from evmap.data.simulated import CACHE_FORMAT
 from evmap.data.stream import Stream
 from evmap.recording import open_recording
 from evmap.scale import Scale
 from evmap.scale_search import SCALE_RANGES, ScaleSearch
 from evmap.shipped import WEIGHTS, shipped_model
-from trainkit import spreadsheet
 from trainkit.data import Split
 from trainkit.errors import UserError
 from trainkit.files import cache_folder
-
-# Each optional numeric column, with its lowest and highest value.
-LABEL_RANGES = {
-    "strength": (1e-6, 1e6),
-    "convergence_ms": (1e-3, 1e7),
-    "polarization": (0, 1),
-    "interacting": (0, 1),
-}
-
-WORDS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
-SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 
 MAX_TICKS = 20_000
 
@@ -60,28 +48,8 @@ class recordings(SwarmData):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The rows, indexed by a name made from each file's contents, which a copy or a rename keeps."""
-        path = self.root / self.hparams["labels"]
-        if not path.is_file():
-            raise UserError(
-                f"There is no table at {path}. Point --data.root at a folder of recordings that has a "
-                f"labels.csv with the columns file and any of {', '.join(LABEL_RANGES)}."
-            )
-        ranges = LABEL_RANGES | SCALE_RANGES
-        cells = spreadsheet.read_table(path, ["file"], optional=[*ranges, "split"])
-        cells["interacting"] = cells["interacting"].str.lower().replace(WORDS)
-        table = spreadsheet.numbers(path, cells[list(ranges)], allow_empty=True)
-        for name, (low, high) in ranges.items():
-            valid = table[name].between(low, high) | table[name].isna()
-            spreadsheet.require(path, cells[name], valid, f"a number from {low:g} to {high:g}")
-        if table[list(LABEL_RANGES)].isna().all(axis=None):
-            raise UserError(f"{path} has no labels. Fill a column named one of {', '.join(LABEL_RANGES)}.")
-        table["path"] = [self.root / name.replace("\\", "/") for name in cells["file"]]
-        spreadsheet.require(path, cells["file"], table["path"].map(Path.is_file), f"a file in {self.root}")
-        names = "recordings/" + table["path"].map(_digest)
-        spreadsheet.require(path, cells["file"], ~names.duplicated(), "a recording that no earlier row has")
-        table["split"] = _splits(path, cells["split"], names)
-        return table.set_axis(names)
+        """What `read_labels` returns."""
+        return read_labels(self.root / self.hparams["labels"], self.root)
 
     def sources(self, split: Split) -> list[str]:
         names = self.table.index[self.table["split"] == split].tolist()
@@ -102,6 +70,9 @@ class recordings(SwarmData):
     def summary(self, split: Split) -> str:
         return f"{len(self.sources(split))} {split} recordings from {self.root}."
 
+    def with_files(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        return predictions.assign(file=self.table.loc[predictions["sequence"], "file"].to_numpy())
+
     def _labels(self, name: str) -> Labels:
         """Return a row's labels, on the clip's clock."""
         stored, row = self._cached(name, load_labels), self.table.loc[name, list(LABEL_RANGES)]
@@ -111,7 +82,7 @@ class recordings(SwarmData):
     @cached_property
     def _weights(self) -> str:
         """The shipped weights' part in the cache's key, as they help to find each recording's scale."""
-        return _digest(WEIGHTS)
+        return digest(WEIGHTS)
 
     def _cached(self, name: str, load: Callable[[Path], T]) -> T:
         row = self.table.loc[name]
@@ -123,36 +94,20 @@ class recordings(SwarmData):
             raise UserError(str(error)) from None
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-def _splits(path: Path, cells: pd.Series, names: pd.Series) -> pd.Series:
-    """Return the table's splits, or else deal the files 3:1:1 in an order fixed by their contents."""
-    if (cells == "").all():
-        turns = ("train", "val", "test", "train", "train")
-        return (names.rank().astype(int) - 1).map(lambda rank: turns[rank % len(turns)])
-    splits = cells.str.lower().replace(SPLIT_WORDS)
-    spreadsheet.require(path, cells, splits.isin(SPLITS), "train, val or test")
-    return splits
-
-
 def _read_clip(path: Path, agent_px: float | None, tick_ms: float | None) -> Clip:
     recording = open_recording(path)
-    backlog = Backlog()
+    search = ScaleSearch(agent_px, tick_ms, recording.frame_ms, Scale(**shipped_model().facts["scale"]))
+    backlog, start = Backlog(), None
     for piece in recording.pieces:
         backlog.add(piece)
-    usual = Scale(**shipped_model().facts["scale"])
-    search = ScaleSearch(agent_px, tick_ms, recording.frame_ms, usual)
-    if (start := search.poll(backlog)) is None:
+        start = start or search.poll(backlog)
+        if start and ((backlog.latest_us or 0) - start.origin_us) / 1000 > MAX_TICKS * start.scale.tick_ms:
+            raise UserError(
+                f"{path} lasts more than the {MAX_TICKS:,} ticks that training takes. Cut it into parts."
+            )
+    if start is None:
         raise UserError(
             f"No moving agents were found in {path}. Fill in its agent_px and tick_ms, or remove it."
         )
     stream = Stream.of(backlog.events(), start.origin_us)
-    duration_ms = stream.times_us[-1] / 1000
-    if duration_ms / start.scale.tick_ms > MAX_TICKS:
-        raise UserError(
-            f"{path} lasts more than the {MAX_TICKS:,} ticks that training takes. Cut it into parts."
-        )
-    return Clip(stream, start.scale, Labels(duration_ms), start.offset_ms)
+    return Clip(stream, start.scale, Labels(stream.times_us[-1] / 1000), start.offset_ms)

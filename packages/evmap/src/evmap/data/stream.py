@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 import eventsynth
+from eventsynth.events import checked_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,22 @@ class Stream:
         changes[1:-1] = events.t[1:] != events.t[:-1]
         starts = np.flatnonzero(changes)
         return cls(address, events.t[starts[:-1]] - origin_us, starts, width, height)
+
+    def check(self) -> None:
+        """Raise a ValueError unless the arrays agree with each other, which the kernels take on trust."""
+        width, height = checked_size(self.width, self.height)
+        address, times, starts = self.address, self.times_us, self.starts
+        if not (
+            address.dtype in (np.uint16, np.uint32)
+            and times.dtype == starts.dtype == np.int64
+            and address.ndim == times.ndim == 1
+            and starts.shape == (len(times) + 1,)
+            and (starts[0], starts[-1]) == (0, len(address))
+            and (starts[1:] >= starts[:-1]).all()
+            and (times[1:] >= times[:-1]).all()
+            and address.max(initial=0) < 2 * width * height
+        ):
+            raise ValueError("The stream's arrays disagree.")
 
     def before(self, times_us: np.ndarray) -> np.ndarray:
         """Count the events strictly before each time."""

@@ -15,12 +15,11 @@ from evmap.metrics.coverage import Coverage
 from evmap.metrics.detection import Detection
 from evmap.metrics.eot import ErrorOverTime
 from evmap.metrics.timeline import held
+from evmap.targets import FAMILIAR_ABOVE
 
 # The timeline's column for each task that EOT scores, and that of its interval's bounds.
 EOT_COLUMNS = {"strength": "strength", "convergence": "convergence_ms"}
 BOUNDS = {"strength": "strength_{}", "convergence": "convergence_{}_ms"}
-
-FAMILIAR_ABOVE = 0.5
 
 
 class Scorecard(nn.Module):

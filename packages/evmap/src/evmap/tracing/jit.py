@@ -1,5 +1,5 @@
 """How the tracing kernels are compiled."""
 
-from numba import njit
+from eventsynth import jit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel = jit.kernel(nogil=True, error_model="numpy")
