@@ -2,7 +2,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,28 +10,12 @@ import swarmsim
 from swarmsim.cli import main
 
 
-@pytest.fixture
-def disk_of():
-    resource = pytest.importorskip("resource")
-
-    @contextmanager
-    def limited(size):
-        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-        try:
-            yield
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-    return limited
-
-
 @pytest.mark.parametrize("name", ["a.npz", "a.csv", "a.mp4", "a.gif"])
-def test_a_full_disk_gets_a_message_and_leaves_the_earlier_file(tmp_path, disk_of, name):
+def test_a_full_disk_gets_a_message_and_leaves_the_earlier_file(tmp_path, limited, name):
     path, run = tmp_path / name, swarmsim.simulate(swarmsim.NetLogo(), agents=5, steps=3)
     swarmsim.save(path, run)
     earlier = path.read_bytes()
-    with disk_of(len(earlier) // 2), pytest.raises(OSError, match=f"cannot write .*{name}"):
+    with limited("FSIZE", len(earlier) // 2), pytest.raises(OSError, match=f"cannot write .*{name}"):
         swarmsim.save(path, run, overwrite=True)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]
 

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import zipfile
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageSequence
 
@@ -107,6 +109,29 @@ def test_pickled_objects_are_never_loaded(tmp_path):
         load(tmp_path / "objects.npz")
 
 
+def use(run):
+    """Take a run through every kind of kernel, and return its last picture."""
+    swarmsim.measure(run)
+    with contextlib.suppress(ValueError):  # a state that cannot be continued
+        swarmsim.simulate(NetLogo(), steps=1, start=run)
+    return swarmsim.render(run, (9, 7), agent_length=min(run.world) / 4, frames_per_tick=2)[-1]
+
+
+@pytest.mark.usefixtures("capped")
+@pytest.mark.filterwarnings("ignore")
+@given(
+    state=arrays(
+        float, (2, 2, 3, 2), elements=st.floats() | st.floats(-1, 11) | st.sampled_from([0, 10, 5e-324])
+    ),
+    wrap=st.booleans(),
+)
+def test_no_numbers_in_an_archive_lead_a_kernel_out_of_bounds(tmp_path, state, wrap):
+    """Indices are checked when the tests run with NUMBA_BOUNDSCHECK=1 or NUMBA_DISABLE_JIT=1."""
+    save(tmp_path / "wild.npz", swarmsim.Run(*state, 10, wrap), overwrite=True)
+    assert use(load(tmp_path / "wild.npz")).max() <= 220
+
+
+@pytest.mark.usefixtures("capped")
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("part", ["archive", "positions.npy", "swarmsim.npy", "bare array"])
 @given(
@@ -124,7 +149,9 @@ def test_damaged_numpy_files_give_a_run_or_a_message(tmp_path_factory, part, pla
         outer = {"archive": VERSION_1.read_bytes(), "bare array": whole.read("positions.npy")}
     path.write_bytes(damaged(outer[part]) if part in outer else packed.getvalue())
     try:
-        outcome = len(load(path).world) in (2, 3)
+        run = load(path)
     except ValueError as error:
         outcome = str(error).startswith("cannot read")
+    else:
+        outcome = use(run).shape == (7, 9)
     assert outcome

@@ -60,6 +60,20 @@ def test_nearest_neighbours_are_found_across_a_wrapping_edge_only(state, wrap, e
     assert_allclose(swarmsim.nearest_neighbour_distance(run), expected)
 
 
+@pytest.mark.parametrize("tree_agents", [0, 100])
+@pytest.mark.parametrize("wrap", [True, False])
+@pytest.mark.parametrize("world", [(9, 5), (9, 5, 7)])
+def test_nearest_neighbours_are_those_of_a_brute_force_search(
+    monkeypatch, state, offsets, tree_agents, wrap, world
+):
+    monkeypatch.setattr("swarmsim.measures._TREE_AGENTS", tree_agents)
+    seen = np.random.default_rng(0).random((20, len(world))) * world
+    distances = np.sort(np.linalg.norm(offsets(seen, world, wrap), axis=2))[:, 1]
+    positions = np.insert(seen, 3, np.nan, axis=0)
+    run = state(positions, positions, world=world, wrap=wrap)
+    assert_allclose(swarmsim.nearest_neighbour_distance(run), distances.mean())
+
+
 def pair(aligned):
     velocities = np.array([[(1, 0), (1 if same else -1, 0)] for same in aligned]).reshape(-1, 2, 2)
     return swarmsim.Run(np.zeros_like(velocities), velocities, 10, True)

@@ -106,7 +106,9 @@ def test_tables_as_people_save_them_give_the_same_tracks(read, text):
         (PLAIN + "3,2,1,5,1\n", "line 7: the cell past the header's last"),
         (PLAIN + "3,2,1,5,1,5\n", "more cells than the header"),
         (PLAIN + '3,2,"1,234",1\n', "line 7: the comma in '1,234'"),
-        (PLAIN + '3,2,"1,234.5",1\n', "line 7: x is '1,234.5'.*without thousands separators"),
+        (PLAIN + '3,2,"12,34.5",1\n', "line 7: x is '12,34.5'.*without thousands separators"),
+        ("frame;agent;x;y\n0;a;1.234;1.400\n", "line 2: the point in '1.234' may mark decimals or thousands"),
+        ("frame agent x y\n0 a 990 5\n1 a 1.010 5\n", r"line 3: the point in '1.010'.*--decimal \."),
         ("frame;agent;x;y\n0;a;1,5;1.234\n", "line 2: y is '1.234'"),
         ("frame;agent;x;y\n0;a;1,234;5\n", "line 2: the comma in '1,234' may mark decimals or thousands"),
         (PLAIN.encode("utf-16"), "not UTF-8"),
@@ -117,8 +119,32 @@ def test_a_faulty_or_ambiguous_table_is_refused_with_the_place(read, content, me
         read(content)
 
 
-def test_the_decimal_option_settles_an_ambiguous_comma(read):
-    assert_allclose(read("frame;agent;x;y\n0;a;1,234;5\n", decimal=",", world=9).positions, [[(1.234, 5)]])
+@pytest.mark.parametrize("mark", ",.")
+def test_the_decimal_option_settles_an_ambiguous_mark(read, mark):
+    run = read(f"frame;agent;x;y\n0;a;1{mark}234;5\n", decimal=mark, world=9)
+    assert_allclose(run.positions, [[(1.234, 5)]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "position"),
+    [
+        ("1,234.5\t5.25", (1234.5, 5.25)),
+        ("1.234,5\t5,25", (1234.5, 5.25)),
+        ("1\xa0234,5\t1 000", (1234.5, 1000)),
+        ("1.234\t5.250", (1.234, 5.25)),
+    ],
+)
+def test_marks_whose_meaning_is_clear_need_no_option(read, cells, position):
+    assert_allclose(read(f"frame\tagent\tx\ty\n0\ta\t{cells}\n", world=2000).positions, [[position]])
+
+
+def test_an_agent_s_name_never_reaches_a_spreadsheet(read, tmp_path):
+    swarmsim.save(tmp_path / "out.csv", read("frame,agent,x,y\n0,=1+1,1,2\n0,@SUM(A1),3,4\n"))
+    assert [row.split(",")[1] for row in (tmp_path / "out.csv").read_text().splitlines()] == [
+        "agent",
+        "0",
+        "1",
+    ]
 
 
 def test_a_stray_frame_number_is_refused_before_it_fills_the_memory(read):
@@ -126,6 +152,7 @@ def test_a_stray_frame_number_is_refused_before_it_fills_the_memory(read):
         read(PLAIN + "1000000000000,2,1,1\n")
 
 
+@pytest.mark.usefixtures("capped")
 @given(st.integers(0, len(PLAIN)), st.text(',;"\n\r\0 .-e0129x', max_size=6))
 def test_a_damaged_table_gives_a_run_inside_its_world_or_a_message(read, place, junk):
     try:

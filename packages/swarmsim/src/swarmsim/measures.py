@@ -10,7 +10,11 @@ import numpy as np
 
 from swarmsim.jit import kernel
 from swarmsim.limits import number, whole
+from swarmsim.neighbours import shortest
 from swarmsim.run import Run, check_run
+
+# Among fewer agents, trying every pair is quicker than building a tree for each tick.
+_TREE_AGENTS = 2000
 
 
 @kernel
@@ -101,11 +105,29 @@ def rotation(run: Run) -> np.ndarray:
         return np.linalg.norm([_mean_over_agents(moment / lengths) for moment in moments], axis=0)
 
 
-def nearest_neighbour_distance(run: Run) -> np.ndarray:
-    """Return the mean distance from an agent to the nearest other, across the edges if the world wraps."""
+@kernel
+def _fill_nearest(positions: np.ndarray, world: tuple[float, ...], wrap: bool, squared: np.ndarray) -> None:
+    """Lower (ticks, agents) squared distances to the nearest other's; positions are (ticks, dims, agents)."""
+    for tick in range(len(positions)):
+        for other in range(positions.shape[2]):
+            for agent in range(positions.shape[2]):
+                total = 0.0
+                for axis in range(len(world)):
+                    offset = positions[tick, axis, agent] - positions[tick, axis, other]
+                    total += (shortest(offset, world[axis]) if wrap else offset) ** 2
+                least = squared[tick, agent]
+                squared[tick, agent] = total if (total < least) & (agent != other) else least
+
+
+def _nearest_of_all_pairs(run: Run) -> np.ndarray:
+    squared = np.full(run.positions.shape[:2], np.inf)
+    _fill_nearest(run.positions.transpose(0, 2, 1).copy(), run.world, run.wrap, squared)
+    return _mean_over_agents(np.sqrt(np.where(squared < np.inf, squared, np.nan)))
+
+
+def _nearest_in_trees(run: Run) -> np.ndarray:
     from scipy.spatial import KDTree  # slow to import, and the search here has no radius to build a grid on
 
-    check_run(run)
     distances = np.full(len(run), np.nan)
     for tick, positions in enumerate(run.positions):
         seen = positions[np.isfinite(positions).all(axis=1)]
@@ -114,6 +136,12 @@ def nearest_neighbour_distance(run: Run) -> np.ndarray:
             tree = KDTree(seen % run.world % run.world, boxsize=run.world) if run.wrap else KDTree(seen)
             distances[tick] = tree.query(tree.data, k=[2])[0].mean()
     return distances
+
+
+def nearest_neighbour_distance(run: Run) -> np.ndarray:
+    """Return the mean distance from an agent to the nearest other, across the edges if the world wraps."""
+    check_run(run)
+    return _nearest_of_all_pairs(run) if run.agents < _TREE_AGENTS else _nearest_in_trees(run)
 
 
 def measure(run: Run) -> dict[str, np.ndarray]:

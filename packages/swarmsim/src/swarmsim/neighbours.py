@@ -187,7 +187,8 @@ def write(grid: Grid, row: np.ndarray, vector: Vector) -> None:
 
 
 @inline
-def _shortest(difference: float, side: float) -> float:
+def shortest(difference: float, side: float) -> float:
+    """Return a difference along a wrapping axis, taken the shorter way round."""
     return difference - side * np.rint(difference * (1 / side))
 
 
@@ -200,7 +201,7 @@ def offset_to(grid: Grid, span: int, i: int, j: int) -> tuple[Vector, float]:
     own, other = read(grid, grid.positions, i), read(grid, grid.positions, j)
     x, y, z = other[0] - own[0], other[1] - own[1], other[2] - own[2]
     if grid.wrap:
-        x, y = _shortest(x, grid.world[0]), _shortest(y, grid.world[1])
-        z = _shortest(z, grid.world[-1]) if len(grid.world) == 3 else 0.0
+        x, y = shortest(x, grid.world[0]), shortest(y, grid.world[1])
+        z = shortest(z, grid.world[-1]) if len(grid.world) == 3 else 0.0
     squared = x * x + y * y + z * z if len(grid.world) == 3 else x * x + y * y
     return (x, y, z), squared if (j != i) & (j < grid.spans[span, 1]) else np.inf

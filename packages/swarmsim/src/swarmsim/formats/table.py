@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,9 +26,18 @@ _REQUIRED = ("frame", "agent", "x", "y")
 _SEPARATORS = ",;\t| "
 _HEADER_LINES = 50
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+# A number whose thousands are grouped beyond doubt: by blanks, or by commas before a decimal point.
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}((\s\d{3})+(\.\d+)?|(,\d{3})+\.\d+)")
 _CAPTION_ROWS = 3  # TrackMate writes this many under its header
 _COPIES_OF_POSITIONS = 6  # alive at once while a run is built
 _ROWS_PER_WRITE = 2**18
+
+
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    width: int
+    places: dict[str, int]
 
 
 def write_table(path: Path, run: Run) -> None:
@@ -50,11 +60,12 @@ def read_table(path: Path, world: World | None, decimal: str | None) -> Run:
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     try:
-        cells = _read_cells(path)
+        header = _find_header(path)
+        cells = _read_cells(path, header)
     except UnicodeDecodeError as error:
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8") from error
     coordinates = cells.drop(columns=["frame", "agent"])
-    decimal = decimal or _decimal_mark(coordinates)
+    decimal = decimal or _decimal_mark(coordinates, header.separator)
     points = np.column_stack([_coordinates(coordinates[axis], decimal) for axis in coordinates])
     frames = _numbers(cells["frame"], decimal)
     _refuse(
@@ -97,8 +108,7 @@ def _columns_among(header: list[str]) -> dict[str, int]:
     return {column: plain.index(name) for column, name in found.items() if name}
 
 
-def _find_header(path: Path) -> tuple[int, str, int, dict[str, int]]:
-    """Return the header's line number, its separator, its number of cells and the place of each column."""
+def _find_header(path: Path) -> _Header:
     best: dict[str, int] = {}
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(islice(file, _HEADER_LINES), start=1):
@@ -107,7 +117,7 @@ def _find_header(path: Path) -> tuple[int, str, int, dict[str, int]]:
                 header = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
                 columns = _columns_among(header)
                 if all(column in columns for column in _REQUIRED):
-                    return number, separator, len(header), columns
+                    return _Header(number, separator, len(header), columns)
                 best = max(best, columns, key=len)
     missing = ", ".join(column for column in _REQUIRED if column not in best)
     raise ValueError(
@@ -116,11 +126,12 @@ def _find_header(path: Path) -> tuple[int, str, int, dict[str, int]]:
     )
 
 
-def _read_cells(path: Path) -> pd.DataFrame:
+def _read_cells(path: Path, header: _Header) -> pd.DataFrame:
     """Return the wanted columns as text, indexed by line number, without empty rows or rows of units."""
-    header_line, separator, width, columns = _find_header(path)
+    header_line, separator, width, columns = header
     with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # of a column that is not wanted
         for _ in range(header_line):
             next(file)
         try:
@@ -129,7 +140,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
                 sep=r"\s+" if separator == " " else separator,
                 names=range(width + 1),  # one more, for a separator at the end of the line
                 index_col=False,
-                dtype=str,
+                dtype=dict.fromkeys([*columns.values(), width], str),
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -152,25 +163,39 @@ def _read_cells(path: Path) -> pd.DataFrame:
     return cells
 
 
-def _decimal_mark(coordinates: pd.DataFrame) -> str:
-    """Return the decimal mark, unless every comma could also be a thousands separator."""
+def _decimal_mark(coordinates: pd.DataFrame, separator: str) -> str:
+    """Return the decimal mark, unless every such mark could also be a thousands separator."""
     cells = pd.concat([coordinates[axis] for axis in coordinates])
-    with_comma = cells[cells.str.contains(",", regex=False)].sort_index(kind="stable")
-    if with_comma.empty or with_comma.str.contains(r",.*\.").any():
+    mark, marked = ",", cells[cells.str.contains(",", regex=False)]
+    if marked.str.contains(r",.*\.").any() or (marked.empty and separator == ","):
         return "."
-    if with_comma.str.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}").all():
+    if marked.empty:
+        mark, marked = ".", cells[cells.str.contains(".", regex=False)]
+        # Points group thousands where cells are parted by semicolons; elsewhere only beside whole numbers.
+        if marked.empty or not (separator == ";" or cells.str.fullmatch(r"[-+−]?[1-9]\d{0,2}").any()):
+            return "."
+    if marked.str.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}").all():
+        first = int(marked.index.argmin())
         raise ValueError(
-            f"line {with_comma.index[0]}: the comma in {with_comma.iloc[0]!r} may mark decimals or "
-            "thousands; pass --decimal , (decimal=',') or save the file without thousands separators"
+            f"line {marked.index[first]}: the {'comma' if mark == ',' else 'point'} in "
+            f"{marked.iloc[first]!r} may mark decimals or thousands; pass --decimal {mark} "
+            f"(decimal={mark!r}) or save the file without thousands separators"
         )
-    return ","
+    return mark
 
 
 def _numbers(cells: pd.Series, decimal: str) -> np.ndarray:
     """Return the cells as numbers, with NaN for any that is not one."""
-    # With decimal commas a point can only group thousands, so the swap makes such a cell fail.
+    # With decimal commas a point can only group thousands, so after the swap a comma always does.
     text = cells.str.translate(str.maketrans(",.", ".,")) if decimal == "," else cells
-    return pd.to_numeric(text.str.replace("−", "-"), errors="coerce").to_numpy(float)
+    text = text.str.replace("−", "-")
+    values = pd.to_numeric(text, errors="coerce").to_numpy(float, copy=True)
+    unread = np.isnan(values)
+    values[unread] = [
+        float(re.sub(r"[\s,]", "", cell)) if _GROUPED.fullmatch(cell) else np.nan
+        for cell in text[unread].tolist()
+    ]
+    return values
 
 
 def _coordinates(cells: pd.Series, decimal: str) -> np.ndarray:
