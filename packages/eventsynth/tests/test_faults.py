@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,30 +12,17 @@ import eventsynth
 from eventsynth.cli import main
 
 
-@pytest.fixture
-def disk_of():
-    resource = pytest.importorskip("resource")
-
-    @contextmanager
-    def limited(size):
-        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-        try:
-            yield
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-    return limited
-
-
 @pytest.mark.parametrize("missing", [1, 3000, 9000, 30_000])
 @pytest.mark.parametrize("name", ["a.h5", "packed.h5", "a.aedat", "a.aedat4", "a.txt", "a.npy"])
 def test_a_full_disk_gets_a_message_and_leaves_the_earlier_file(
-    tmp_path, random_events, disk_of, name, missing
+    tmp_path, random_events, limited, name, missing
 ):
     path, events = tmp_path / name, random_events(10_000)
     eventsynth.write(path, events, compress=name == "packed.h5")
-    with disk_of(path.stat().st_size - missing), pytest.raises(eventsynth.EventError, match="Cannot write"):
+    with (
+        limited("FSIZE", path.stat().st_size - missing),
+        pytest.raises(eventsynth.EventError, match="Cannot write"),
+    ):
         eventsynth.write(path, events, compress=name == "packed.h5", overwrite=True)
     assert list(tmp_path.iterdir()) == [path]
     assert eventsynth.read(path) == events

@@ -209,9 +209,11 @@ def test_our_own_files_cut_short_are_called_truncated(tmp_path, random_events, s
         read(path)
 
 
-def test_hdf5_rows_that_were_never_written_are_not_events(tmp_path):
+@pytest.mark.usefixtures("capped")
+@pytest.mark.parametrize("chunks", [(100, 4), None])
+def test_hdf5_rows_that_were_never_written_are_not_events(tmp_path, chunks):
     with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("events", (10**12, 4), np.uint32, chunks=(100, 4))[:100] = 1
+        file.create_dataset("events", (10**12, 4), np.uint32, chunks=chunks)[: 100 if chunks else 0] = 1
     with pytest.raises(EventError, match="more rows than were written"):
         read(tmp_path / "a.h5", size=(4, 4))
 
@@ -224,6 +226,7 @@ def test_missing_files_folders_and_other_hdf5_are_explained(tmp_path):
             read(tmp_path / name)
 
 
+@pytest.mark.usefixtures("capped")
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "kind", ["hdf5", "v2e-hdf5", "aedat2", "aedat4", "text", "csv", "npy", EVT2, EVT3, DAT]

@@ -1,4 +1,8 @@
+import contextlib
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from eventsynth import EventError, read
 
@@ -29,6 +33,7 @@ def parse(tmp_path, rows):
         ",t,x,y,p\n0,1500,30,20,1\n1,2000250,7,9,0\n",
         "t, x, y, p,\n1500, 30, 20, 1,\n2000250, 7, 9, 0,\n",
         "t,x,y,p,label\n1500,30,20,1,\n2000250,7,9,0,car\n",
+        "t;x;y;p\r\n;;;\r\n1500;30;20;1\r\n# a pause; 1;2;3;1\r\n ; ;;\r\n2000250;7;9;0\r\n;;;",
         "ts,x,y,p\n1500,30,20,1\n2000250,7,9,0\n",
         "t,x,y,p\nms,px,px,-\n1.5,30,20,1\n2000.25,7,9,0\n",
         "% run 3\n% t x y p\n1500 30 20 1\n2000250 7 9 0\n",
@@ -97,6 +102,7 @@ def test_what_cannot_be_told_is_asked_for(parse, text, question, answer, first):
         ("t_s,x,y,p\nnan,2,3,1\n", "not a usable time"),
         ("t_us,x,y,p\n1,2,3,1\nnan,2,3,1\n", "not a usable time"),
         ("title\n" * 400 + "1500,30,20,1\n", "no rows of four numbers"),
+        ("t;x;y;p\n100 000;2;3;1\n", "thousands separators; one is '100 000;2;3;1'"),
         ("t,x,y,p\n1,70000,3,1\n", "64 pixels wide"),
         ("1" * 400_000, "line longer"),
     ],
@@ -105,6 +111,21 @@ def test_what_cannot_be_told_is_asked_for(parse, text, question, answer, first):
 def test_bad_rows_are_named(parse, text, cause):
     with pytest.raises(EventError, match=cause):
         parse(text)
+
+
+def test_the_file_is_named_once_when_its_size_is_fitted(parse):
+    with pytest.raises(EventError, match=r"^Cannot read [^ ]*events.txt\. Line 3 "):
+        parse("t,x,y,p\n1,2,3,1\noops\n", size="fit")
+
+
+@pytest.mark.usefixtures("capped")
+@pytest.mark.filterwarnings("ignore")
+@given(st.sampled_from(",; \t"), st.integers(0, 45), st.text(',;"#%\n\r\t .-e019xt(', max_size=6))
+def test_a_mistyped_table_gives_events_on_the_sensor_or_an_event_error(parse, separator, place, junk):
+    text = "t,x,y,p\n1500,30,20,1\n2000250,7,9,0\n2000251,8,9,0\n".replace(",", separator)
+    with contextlib.suppress(EventError):
+        found = parse(text[:place] + junk + text[place + 1 :])
+        assert all(0 <= x < 64 and 0 <= y < 48 and p in (0, 1) for _, x, y, p in found)
 
 
 def test_a_bad_line_deep_in_a_file_has_its_true_number(parse):

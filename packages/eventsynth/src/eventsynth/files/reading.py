@@ -96,7 +96,8 @@ def explained(path: StrPath) -> Iterator[None]:
             )
         yield
     except EventError as error:
-        raise EventError(f"Cannot read {path}. {error}") from None
+        opening = f"Cannot read {path}. "  # an error has it already if a read opened the file a second time
+        raise EventError(opening + str(error).removeprefix(opening)) from None
     except MemoryError:
         raise EventError(f"{path} does not fit in memory; use read_chunks or a time range.") from None
     except _DAMAGE as error:

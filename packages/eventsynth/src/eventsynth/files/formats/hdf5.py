@@ -21,7 +21,11 @@ def _dataset(group: h5py.Group, name: str) -> h5py.Dataset:
     dataset = group[name]
     if not isinstance(dataset, h5py.Dataset) or not dataset.shape:
         raise EventError(f"Its {name!r} is not an array.")
-    if dataset.chunks and dataset.id.get_num_chunks() * math.prod(dataset.chunks) < math.prod(dataset.shape):
+    if dataset.chunks:
+        whole = dataset.id.get_num_chunks() * math.prod(dataset.chunks) >= math.prod(dataset.shape)
+    else:
+        whole = dataset.is_virtual or dataset.id.get_storage_size() >= dataset.nbytes
+    if not whole:
         raise EventError(f"It is truncated or damaged: its {name!r} claims more rows than were written.")
     pipeline = dataset.id.get_create_plist()
     if not all(h5py.h5z.filter_avail(pipeline.get_filter(n)[0]) for n in range(pipeline.get_nfilters())):

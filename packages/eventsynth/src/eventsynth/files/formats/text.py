@@ -15,6 +15,7 @@ from eventsynth.errors import EventError
 from eventsynth.events import Columns, Events
 from eventsynth.files import layout
 from eventsynth.files.formats.text_dialect import (
+    COMMENT,
     OFF_WORDS,
     ON_WORDS,
     Dialect,
@@ -79,13 +80,14 @@ def _parse_tidy(data: bytes, dialect: Dialect, skip: int) -> Columns:
     return Columns(*(_to_numpy(table[str(dialect.order[name])]) for name in "txyp"))
 
 
-def _parse_padded(data: bytes, dialect: Dialect, skip: int) -> Columns:
-    """Parse like `_parse_tidy`, but allow columns that are aligned with blanks."""
-    if dialect.separator != " ":
-        return _parse_tidy(data, dialect, skip)
+def _parse_tidied(data: bytes, dialect: Dialect, skip: int) -> Columns:
+    """Parse like `_parse_tidy`, but allow empty rows, lines of comment and columns aligned with blanks."""
     with suppress(pa.ArrowInvalid):
         return _parse_tidy(data, dialect, skip)
-    return _parse_tidy(b"\n".join(b" ".join(line.split()) for line in data.splitlines()), dialect, skip)
+    if dialect.separator == " ":
+        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+    no_event = rf"\n[ {dialect.separator}]*+(?:{COMMENT.pattern})?(?![^\r\n])"
+    return _parse_tidy(re.sub(no_event.encode(), b"\n", data), dialect, skip)
 
 
 def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
@@ -132,7 +134,7 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
         skip, counted_to, lines_before = dialect.first_line, 0, 0
         for data in chain([opening], iter(lambda: _read_lines(file, _BLOCK_BYTES), b"")):
             try:
-                columns = _parse_padded(data, dialect, skip)
+                columns = _parse_tidied(data, dialect, skip)
             except pa.ArrowInvalid:
                 # Lines are counted only when one may have to be named.
                 end = file.tell()

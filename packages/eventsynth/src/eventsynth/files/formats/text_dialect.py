@@ -19,7 +19,7 @@ _WORD_VALUES = dict.fromkeys(ON_WORDS, 1.0) | dict.fromkeys(OFF_WORDS, 0.0)
 _SEPARATORS = (";", "\t", "|", ",", " ")
 _SAMPLE_ROWS = 400
 # A spreadsheet's errors, such as #N/A and #DIV/0!, are bad cells and not comments.
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])[^\r\n]*")
 _GROUPED = re.compile(r"\d{1,3}|[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -50,7 +50,7 @@ class Dialect:
 
 def split(line: str, separator: str) -> list[str]:
     """Return a line's cells without comments, quotes or padding, and none at all for an empty row."""
-    line = _COMMENT.sub("", line)
+    line = COMMENT.sub("", line)
     if separator == " ":
         return line.replace('"', "").split()
     cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
@@ -104,10 +104,13 @@ def detect(lines: list[str], hints: Hints) -> Dialect:
     by_v2e = "#!events.txt" in above[:1]
     if first == len(lines):
         written = [line for line in lines if split(line, " ")]
-        if not (by_v2e or size or _named_order(written, _SEPARATORS)) or any(
-            re.match(r"\W*\d", line) for line in written
-        ):
-            raise EventError("It is text, but has no rows of four numbers (t, x, y and polarity).")
+        numbered = next((line for line in written if re.match(r"\W*\d", line)), None)
+        if numbered or not (by_v2e or size or _named_order(written, _SEPARATORS)):
+            raise EventError(
+                f"It is text, but its first {_SAMPLE_ROWS} lines have no rows of four numbers "
+                "(t, x, y and polarity) without units or thousands separators"
+                + (f"; one is {numbered.strip()[:80]!r}." if numbered else ".")
+            )
         return Dialect(first, " ", layout.order_from_option("txyp", 4), "us", size, [], True, True)
 
     separator = _separator(lines[first]) or " "
