@@ -1,5 +1,7 @@
 """Tiny data sets in each one's true format, and small models."""
 
+import contextlib
+import os
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,30 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("SWARMCAST_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def public_data():
+    if "SWARMCAST_TEST_DATA" not in os.environ:
+        pytest.skip("SWARMCAST_TEST_DATA is not set")
+    return Path(os.environ["SWARMCAST_TEST_DATA"])
+
+
+@pytest.fixture
+def full_disk(capsys):
+    """Within the block no file can grow past 500 bytes. `capsys` keeps what is printed out of files."""
+    resource = pytest.importorskip("resource")
+
+    @contextlib.contextmanager
+    def full_disk():
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return full_disk
 
 
 def write(path, text):

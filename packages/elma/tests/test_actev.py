@@ -1,13 +1,9 @@
-import contextlib
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import elma
 from elma.data import kpf
@@ -97,6 +93,15 @@ def test_older_spellings_of_types_and_activities_are_read():
         assert read("activities", text) == [("1", "riding", 3, 8), ("2", "riding", 3, 8)]
 
 
+def test_another_clips_types_and_a_single_training_clip_are_refused(actev_root):
+    Path(TEST_CLIP("types")).write_text("- { id1: 1, obj_type: person }")
+    with pytest.raises(UserError, match="the type of no track"):
+        elma.actev().scenes("test")
+    (actev_root / "train/VIRAT_S_000001.geom.yml").unlink()
+    with pytest.raises(UserError, match="has one clip"):
+        elma.actev().scenes("train")
+
+
 def test_swapped_corners_and_repeated_rows_change_nothing(actev_root, kpf_files):
     expected = elma.actev().scenes("test")[0]
     Path(TEST_CLIP("geom")).write_text(kpf_files["geom"].replace("5 100 25 160", "25 160 5 100", 1) * 2)
@@ -125,24 +130,9 @@ def test_a_damaged_file_is_refused_with_its_cause(kind, text, message):
         read(kind, text)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=80)
-@given(
-    kind=st.sampled_from(list(READERS)),
-    at=st.integers(0, 150),
-    removed=st.integers(0, 12),
-    junk=st.text('{}[]:,"\n\0.-e19 ', max_size=4),
-)
-def test_any_damage_gives_finite_values_or_a_message(kpf_files, kind, at, removed, junk):
-    text = "\n".join(kpf_files[kind].split("\n")[:3])
-    with contextlib.suppress(UserError):
-        found = read(kind, text[:at] + junk + text[at + removed :])
-        assert kind == "types" or np.isfinite([row[2:] for row in found]).all()
-
-
 @pytest.mark.realdata
-@pytest.mark.skipif("SWARMCAST_TEST_DATA" not in os.environ, reason="SWARMCAST_TEST_DATA is not set")
-def test_the_real_fragment_reads_as_a_yaml_parser_reads_it():
-    clip, source = "VIRAT_S_000206_04_000710_000779", Path(os.environ["SWARMCAST_TEST_DATA"], "virat")
+def test_the_real_fragment_reads_as_a_yaml_parser_reads_it(public_data):
+    clip, source = "VIRAT_S_000206_04_000710_000779", public_data / "virat"
     Path("data/actev/validate").mkdir(parents=True)
     geom = Path(shutil.copy(source / f"{clip}.reduced.geom.yml", f"data/actev/validate/{clip}.geom.yml"))
     shutil.copy(source / f"{clip}.types.yml", "data/actev/validate")

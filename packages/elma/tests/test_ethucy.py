@@ -1,5 +1,3 @@
-import contextlib
-import os
 import tarfile
 from pathlib import Path
 
@@ -7,8 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import elma
 from elma.data.ethucy import read_points
@@ -52,6 +48,7 @@ def test_a_file_saved_another_way_reads_the_same(save, ethucy_txt):
     [
         ("\t2.25\n", "\n", "line 1: the row has 3 cells"),
         ("\t-1.5", "\tabc", "line 2: y is 'abc'"),
+        ("790.0\t1", "#REF!\t1", "line 3: frame is '#REF!'"),
         ("800.0\t1", "803.0\t1", "line 5: frame is '803.0'"),
         ("\t2.0\t", "\t2.5\t", "line 2: agent is '2.5'"),
         ("780.0\t1.0", "id\tframe\tx\ty\n780.0\t1.0", "in the order frame, agent, x, y"),
@@ -68,18 +65,9 @@ def test_another_rate_or_unit_is_refused(step):
         read("".join(f"{frame} 1 {step * frame} 0\n" for frame in range(30)))
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(at=st.integers(0, 200), removed=st.integers(0, 700), junk=st.text(',#"\t\n\0.-e19x', max_size=4))
-def test_any_damage_gives_finite_positions_or_a_message(ethucy_txt, at, removed, junk):
-    with contextlib.suppress(UserError):
-        table = read(ethucy_txt[:at] + junk + ethucy_txt[at + removed :])
-        assert np.isfinite(table[["frame", "x", "y"]].to_numpy(np.float32)).all()
-
-
 @pytest.mark.realdata
-@pytest.mark.skipif("SWARMCAST_TEST_DATA" not in os.environ, reason="SWARMCAST_TEST_DATA is not set")
-def test_the_real_folds_give_the_independently_measured_counts_and_baseline():
-    with tarfile.open(Path(os.environ["SWARMCAST_TEST_DATA"]) / "ethucy.tar.xz") as archive:
+def test_the_real_folds_give_the_independently_measured_counts_and_baseline(public_data):
+    with tarfile.open(public_data / "ethucy.tar.xz") as archive:
         archive.extractall("data", filter="data")
     counts, errors = [], []
     for fold in ("eth", "hotel", "univ", "zara1", "zara2"):

@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 from dataclasses import replace
@@ -97,7 +96,8 @@ def write_video(path, images):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as video:
         stream = video.add_stream("libx264rgb", rate=30, options={"crf": "0", "preset": "ultrafast"})
-        (stream.width, stream.height), stream.pix_fmt = images[0].size, "rgb24"
+        codec = stream.codec_context
+        (codec.width, codec.height), codec.pix_fmt = images[0].size, "rgb24"
         for image in (*map(av.VideoFrame.from_image, images), None):
             video.mux(stream.encode(image))
 
@@ -106,7 +106,7 @@ def trained_scores(backbone, fit, run):
     """Return the test mAP of a model that was trained on the features, and its checkpoint."""
     extract(backbone=backbone)
     data = ["--data=jaad", f"--data.features={backbone}"]
-    longer = ["--trainer.max_epochs=30", "--trainer.check_val_every_n_epoch=30", "--model.learning_rate=0.02"]
+    longer = ["--trainer.max_epochs=12", "--trainer.check_val_every_n_epoch=12", "--model.learning_rate=0.15"]
     checkpoint = fit(*data, *longer)
     table = pd.read_csv(run("test", "--ckpt_path", checkpoint) / "results.csv", index_col="predictor")
     return table.loc["ELMA", "mAP"], checkpoint
@@ -123,8 +123,7 @@ def test_a_model_tells_actions_apart_that_show_only_in_the_picture(untrained, fi
 
 
 @pytest.mark.realdata
-@pytest.mark.skipif("SWARMCAST_TEST_DATA" not in os.environ, reason="SWARMCAST_TEST_DATA is not set")
-def test_a_pretrained_backbone_tells_the_actions_apart(fit, run):
+def test_a_pretrained_backbone_tells_the_actions_apart(public_data, fit, run):
     try:
         Backbone(PRETRAINED)
     except UserError as error:
@@ -223,6 +222,33 @@ def test_unusable_frames_are_refused_with_the_cause(make, message, filmed, capsy
     shutil.rmtree(filmed / "images/train_0")
     make(filmed / "images/train_0.mp4")
     assert message in refused(capsys)
+
+
+def test_ctrl_c_keeps_the_finished_clips_and_no_part_of_another(filmed, capsys, monkeypatch):
+    save, calls = np.savez, iter(range(3))
+
+    def interrupted(out, **arrays):
+        save(out, **arrays)
+        if next(calls):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "savez", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        extract()
+    monkeypatch.setattr(np, "savez", save)
+    assert capsys.readouterr().err == "elma features: interrupted\n"
+    extract()
+    assert "2 clips done now, 1 before" in capsys.readouterr().out
+
+
+def test_a_full_disk_is_reported_and_damaged_features_are_made_again(filmed, capsys, full_disk):
+    with full_disk():
+        assert "File too large" in refused(capsys)
+    extract()
+    entry = next(Path("cache").glob("elma-features*/*.npz"))
+    entry.write_bytes(entry.read_bytes()[:-100])
+    extract()
+    assert "1 clips done now, 2 before" in capsys.readouterr().out
 
 
 def test_an_unknown_backbone_and_a_missing_extra_are_named(filmed, capsys, monkeypatch):

@@ -1,3 +1,4 @@
+import errno
 import io
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from elma.table import name_actions
 from elma.trivial import carry_on
 from trainkit import record
 from trainkit.errors import UserError
+from trainkit.results import write_csv
 
 PROTOCOL = Protocol("ground", "m", 2.5, 10, 8, 12, ("action",))
 SCHEMA = Schema(PROTOCOL, (("action", "$\\x$"), ("action", "=Walk")), 0.3, (0, 0), 5, (0.5, 0.5))
@@ -43,7 +45,15 @@ class Straight(elma.ForecastTask):
 def save(model, schema=SCHEMA, **changes):
     facts = record.plain(asdict(replace(schema, protocol=replace(schema.protocol, **changes))))
     model.build(facts)
-    entry = dict.fromkeys(record.Record.__required_keys__) | {"model": record.spec_of(model), "facts": facts}
+    entry = {
+        "format": record.FORMAT_VERSION,
+        "seed": None,
+        "model": record.spec_of(model),
+        "data": record.spec_of(elma.tracks()),
+        "trainer": dict.fromkeys(record.SCHEDULE),
+        "facts": facts,
+        "trained_on": [],
+    }
     torch.save({record.KEY: entry, "state_dict": model.state_dict()}, "model.ckpt")
     return "model.ckpt"
 
@@ -88,8 +98,8 @@ def test_a_time_column_gives_the_rate_and_is_continued(start, dropped, straight)
     assert futures["frame"].tolist() == pytest.approx(10 * seconds + 500 * (not dropped))
 
 
-@pytest.mark.parametrize(("samples", "weights"), [(1, [1]), (2, [0.75, 0.25]), (3, [3 / 7, 1 / 7, 3 / 7])])
-def test_weights_add_up_to_one_for_any_number_of_samples(samples, weights, straight):
+@pytest.mark.parametrize(("samples", "weights"), [(1, [1]), (2, [0.75, 0.25]), (3, [0.375, 0.25, 0.375])])
+def test_weights_add_up_to_one_and_a_repeated_future_shares_its_own(samples, weights, straight):
     futures = straight.forecast(walkers(), 30, samples).query("agent == 'a' and frame == frame.max()")
     assert futures["weight"].tolist() == pytest.approx(weights)
 
@@ -113,13 +123,40 @@ def test_people_may_stand_or_run(speed, straight):
     )
 
 
-@pytest.mark.parametrize(("factor", "heading"), [(50, "x"), (1e-5, "x"), (3.28, "x (ft)")])
+@pytest.mark.parametrize(("factor", "heading"), [(50, "x"), (1e-5, "x"), (2, "x (px)")])
 def test_another_unit_is_refused_until_its_scale_is_given(factor, heading, straight):
     tracks = walkers().eval(f"x = x * {factor}\ny = y * {factor}").rename(columns={"x": heading})
     with pytest.raises(UserError, match="--scale"):
         straight.forecast(tracks, 30)
     futures = straight.forecast(tracks, 30, scale=1 / factor)
     assert (futures["x"] / factor).tolist() == pytest.approx(straight.forecast(walkers(), 30)["x"], abs=0.01)
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("cm", 100), ("ft", 1 / 0.3048)])
+def test_a_length_that_the_heading_names_is_converted(unit, factor, straight):
+    tracks = walkers().eval(f"x = x * {factor}\ny = y * {factor}").rename(columns={"y": f"y ({unit})"})
+    futures, in_metres = (straight.forecast(table, 30)[["x", "y"]] for table in (tracks, walkers()))
+    np.testing.assert_allclose(futures / factor, in_metres, atol=0.01)
+
+
+def test_fewer_samples_are_elmas_first_and_more_keep_each_agents_probabilities():
+    forecaster = elma.Forecaster(save(elma.Elma(samples=3, width=8, proposal_width=16, steps=1)))
+    few, usual, more = (forecaster.forecast(walkers(), 30, samples=count) for count in (2, 3, 5))
+    pd.testing.assert_frame_equal(
+        few.drop(columns="weight"), usual.query("sample < 2").drop(columns="weight")
+    )
+    expected, found = (
+        table.eval("x = x * weight").groupby(["agent", "frame"])[["x", "weight"]].sum()
+        for table in (usual, more)
+    )
+    np.testing.assert_allclose(found, expected, atol=0.02)
+
+
+def test_gaps_absent_agents_and_unknown_actions_are_remarked_on(straight, caplog):
+    tracks = walkers().assign(action="hop").query("frame != 550 and (agent == 'a' or frame < 600)")
+    assert set(straight.forecast(tracks, 30)["agent"]) == {"a"}
+    for remark in ("Gaps in tracks: 2", "not forecast: 1", "['hop']"):
+        assert remark in caplog.text
 
 
 def test_a_model_without_a_rate_counts_in_frames():
@@ -132,6 +169,9 @@ def test_a_model_without_a_rate_counts_in_frames():
     [
         ({}, "rate of the table is unknown"),
         ({"fps": 30, "samples": 1001}, "from 1 to 1,000"),
+        ({"fps": 30, "samples": 2.0}, "whole number"),
+        ({"fps": 30, "seed": None}, "seed is None"),
+        ({"fps": 2e9}, r"to 1e\+09"),
         ({"fps": 30, "samples": 5}, "more than 100 rows"),
         ({"fps": 30, "scale": 0}, "scale is 0"),
     ],
@@ -181,14 +221,73 @@ def test_the_plot_shows_each_scenes_history_samples_and_actions(straight):
     assert likelier > other
 
 
-def test_help_needs_no_pandas_and_a_bad_table_no_torch():
+def test_a_full_disk_leaves_neither_file_and_the_next_run_needs_no_overwrite(capsys, monkeypatch):
+    def fill(table, path, **options):
+        path.write_text("sample,")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    walkers().to_csv("a.csv")
+    command = ["forecast", "a.csv", "--fps=30", "--ckpt_path", save(Straight()), "--out=out/a.csv"]
+    with monkeypatch.context() as patch:
+        patch.setattr(pd.DataFrame, "to_csv", fill)
+        with pytest.raises(SystemExit, match="1"):
+            main([*command, "--plot=out/a.svg"])
+    assert "No space left" in capsys.readouterr().err
+    assert not list(Path("out").iterdir())
+    main(command)
+    assert len(pd.read_csv("out/a.csv")) == 2 * 20 * 12
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--plot=a.gif", "End its name with .png"),
+        ("--ckpt_path=a", "no checkpoint file"),
+        ("--fps=0", "fps is 0"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_the_table_is_read(option, message, capsys):
+    with pytest.raises(SystemExit, match="1"):
+        main(["forecast", "missing.csv", option])
+    assert message in capsys.readouterr().err
+
+
+def drawn(tracks, futures):
+    """Return the samples' paths in the first panel, in no order."""
+    panel = elma.plot_futures(tracks, futures).axes[0]
+    return sorted(path.round(3).tolist() for lines in panel.collections for path in lines.get_segments())
+
+
+def test_futures_are_drawn_alike_from_a_file_and_in_any_order(straight):
+    walkers(names=(1, 2)).assign(scene="=s").to_csv("a.csv")
+    tracks = elma.read_tracks("a.csv")
+    futures = straight.forecast(tracks, 30, samples=2)
+    write_csv(futures.sample(frac=1, random_state=0), Path("futures.csv"))
+    assert drawn(tracks, pd.read_csv("futures.csv")) == drawn(tracks, futures)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda futures: futures.drop(columns="weight"), "no weight column"),
+        (lambda futures: futures[:0], "no futures to draw"),
+        (lambda futures: futures[1:], "missing or repeated rows"),
+        (lambda futures: futures.replace("a", "z"), "the agent 'z', and the tracks do not"),
+    ],
+)
+def test_futures_that_cannot_be_drawn_are_refused(change, message, straight):
+    with pytest.raises(UserError, match=message):
+        elma.plot_futures(walkers(), change(straight.forecast(walkers(), 30, samples=2)))
+
+
+def test_help_needs_no_numpy_and_a_bad_table_no_torch():
     walkers().to_csv("a.csv")
     script = """
 import contextlib, sys
 from elma.cli import main
-for argument, heavy in (("--help", "pandas"), ("a.csv", "torch")):
+for line, heavy in (("forecast --help", "numpy"), ("features --help", "numpy"), ("forecast a.csv", "torch")):
     with contextlib.suppress(SystemExit):
-        main(["forecast", argument])
+        main(line.split())
     assert heavy not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

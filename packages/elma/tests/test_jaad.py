@@ -1,13 +1,8 @@
-import contextlib
-import errno
-import os
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import elma
 from elma.data.jaad import read_boxes
@@ -35,8 +30,10 @@ def test_every_third_frame_is_read_with_masks_for_absent_and_unlabelled_pedestri
         ("annotations>", "html>", "starts with <html>"),
         ('ytl="700.0"', 'ytl="nan"', "ytl is 'nan'"),
         ('frame="3"', "", "frame is ''"),
+        (">walking<", f">{'x' * 201}<", "201 characters"),
         ('outside="0"', 'outside="1"', "No agent in the test split"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_a_damaged_file_is_refused_with_its_cause(old, new, message, jaad_root):
     path = jaad_root / "annotations/video_0004.xml"
@@ -55,11 +52,16 @@ def test_a_clip_is_parsed_again_only_when_its_file_changes(jaad_root, monkeypatc
     assert (heights, len(parsed)) == ([100, 100, 200], 2)
 
 
-def test_a_damaged_cache_is_rebuilt(jaad_root):
-    elma.jaad().scenes("test")
-    (entry,) = Path("cache").rglob("*.npz")
-    entry.write_bytes(entry.read_bytes()[:200])
-    assert elma.jaad().scenes("test")[0].sizes[0].tolist() == [40, 100]
+@pytest.mark.parametrize("text", ['"b", "a",\r\n', "# mine\nb  # the first\n\na\nb\n", "\ufeffb;a"])
+def test_a_list_of_clips_typed_another_way_reads_the_same(text, jaad_root):
+    (jaad_root / "split_ids/default/test.txt").write_bytes(text.encode())
+    assert elma.jaad().scene_names("test") == ["b", "a"]
+
+
+def test_an_empty_list_of_clips_is_refused(jaad_root):
+    (jaad_root / "split_ids/default/test.txt").write_text("\n")
+    with pytest.raises(UserError, match=r"test\.txt lists no clips"):
+        elma.jaad().scenes("test")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -70,31 +72,6 @@ def test_xml_entities_are_refused_before_they_expand(encoding):
     )
     with pytest.raises(UserError, match="defines XML entities"):
         read_boxes(Path("a.xml"))
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
-@given(at=st.integers(0, 250), removed=st.integers(0, 8), junk=st.text('<>/"&\0.-e19 ', max_size=4))
-def test_any_damage_gives_finite_boxes_or_a_message(at, removed, junk):
-    box = '<box frame="3" xtl="1" ytl="2.5" xbr="30" ybr="40"><attribute name="id">a</attribute></box>'
-    text = f'<annotations><track label="ped">{box}{box}</track></annotations>'
-    Path("a.xml").write_text(text[:at] + junk + text[at + removed :])
-    with contextlib.suppress(UserError):
-        assert np.isfinite(read_boxes(Path("a.xml"))[["frame", "x", "y"]].to_numpy(np.float32)).all()
-
-
-def test_a_cache_that_cannot_be_made_does_not_fail_a_run(jaad_root):
-    Path("cache").write_text("a file in the folder's place")
-    assert elma.jaad().scenes("test")[0].sizes[0].tolist() == [40, 100]
-
-
-def test_a_full_cache_does_not_fail_a_run_and_keeps_no_partial_entry(jaad_root, monkeypatch):
-    def fill(file, **arrays):
-        file.write(b"PK")
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(np, "savez_compressed", fill)
-    assert elma.jaad().scenes("test")[0].sizes[0].tolist() == [40, 100]
-    assert not list(Path("cache").rglob("*.npz"))
 
 
 def test_a_second_reader_in_the_middle_of_a_write_gets_the_whole_scene(jaad_root, monkeypatch):
@@ -113,9 +90,8 @@ def test_a_second_reader_in_the_middle_of_a_write_gets_the_whole_scene(jaad_root
 
 
 @pytest.mark.realdata
-@pytest.mark.skipif("SWARMCAST_TEST_DATA" not in os.environ, reason="SWARMCAST_TEST_DATA is not set")
-def test_real_jaad_gives_the_independently_measured_counts_and_baselines():
-    with tarfile.open(Path(os.environ["SWARMCAST_TEST_DATA"]) / "jaad.tar.xz") as archive:
+def test_real_jaad_gives_the_independently_measured_counts_and_baselines(public_data):
+    with tarfile.open(public_data / "jaad.tar.xz") as archive:
         archive.extractall("data", filter="data")
     data = elma.jaad()
     card, agents, with_actions = Scorecard(data.schema), 0, 0

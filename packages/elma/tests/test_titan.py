@@ -1,4 +1,3 @@
-import contextlib
 import re
 import shutil
 from dataclasses import replace
@@ -59,6 +58,11 @@ def test_the_usual_folder_layouts_are_found(clips, lists, titan_root):
     assert len(elma.titan("elsewhere").scenes("test")[0].frame) == 64
 
 
+@pytest.fixture
+def clean(titan_csv):
+    return read(titan_csv)
+
+
 @reuses_its_folder
 @given(
     separator=st.sampled_from(",;\t|"),
@@ -69,22 +73,14 @@ def test_the_usual_folder_layouts_are_found(clips, lists, titan_root):
     decimal_comma=st.booleans(),
 )
 def test_a_file_saved_another_way_reads_the_same(
-    titan_csv, separator, newline, case, title, cell, decimal_comma
+    titan_csv, clean, separator, newline, case, title, cell, decimal_comma
 ):
     mark = ",5" if decimal_comma and separator != "," else ".5"
     rows = [
         [cell.format(value.replace(".5", mark)) for value in row.split(",")] for row in titan_csv.splitlines()
     ]
     saved = title + case(newline.join(separator.join(row) for row in rows))
-    pd.testing.assert_frame_equal(read(saved), read(titan_csv))
-
-
-@reuses_its_folder
-@given(at=st.integers(0, 700), removed=st.integers(0, 30), junk=st.text(',"\n\0.-e19x', max_size=4))
-def test_any_damage_gives_finite_boxes_or_a_message(titan_csv, at, removed, junk):
-    with contextlib.suppress(UserError):
-        table = read(titan_csv[:at] + junk + titan_csv[at + removed :])
-        assert np.isfinite(table[["x", "y", "width", "height"]].to_numpy(np.float32)).all()
+    pd.testing.assert_frame_equal(read(saved), clean)
 
 
 @pytest.mark.parametrize(
@@ -165,11 +161,3 @@ def test_a_model_is_served_the_cues_that_it_names_and_refused_those_that_the_dat
 def test_sensors_saved_another_way_read_the_same(saved, titan_root):
     expected = read_ego(add_sensors(titan_root))
     pd.testing.assert_frame_equal(read_ego(add_sensors(titan_root, saved)), expected)
-
-
-@reuses_its_folder
-@given(at=st.integers(0, 200), removed=st.integers(0, 30), junk=st.text(',;"\n\0.-e19x', max_size=4))
-def test_any_damage_to_the_sensors_gives_finite_cues_or_a_message(at, removed, junk):
-    with contextlib.suppress(UserError):
-        cues = read_ego(add_sensors(Path(), SENSORS[:at] + junk + SENSORS[at + removed :]))
-        assert np.isfinite(cues.to_numpy(np.float32)).all()

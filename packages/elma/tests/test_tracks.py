@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +5,7 @@ import pandas as pd
 import pytest
 
 import elma
-from elma.data import tracks_table
+from elma.data import cache
 from trainkit.errors import UserError
 
 SPLITS = ("train", "val", "test")
@@ -37,6 +36,7 @@ def test_one_scene_is_split_by_time_without_overlap():
 def test_a_folder_of_many_scenes_is_split_by_scene():
     Path("all").mkdir()
     Path("all/._1.csv").write_bytes(b"\xff")
+    Path("all/1.futures.csv").write_text("what `elma forecast 1.csv` left here")
     for number in range(1, 11):
         wander(20, number).to_csv(f"all/{number}.csv")
     tracks = elma.tracks("all")
@@ -65,7 +65,7 @@ def test_a_wrapping_world_adds_no_long_moves():
 def test_a_table_is_parsed_again_only_when_it_changes(monkeypatch):
     first = data(wander()).schema
     with monkeypatch.context() as patch:
-        patch.delattr(tracks_table, "read_tracks")
+        patch.delattr(cache, "read_tracks")
         assert elma.tracks("a.csv").schema == first
     assert data(wander().assign(x=0)).schema.step_length == pytest.approx(0.5, rel=0.02)
 
@@ -77,6 +77,44 @@ def test_a_table_is_resampled_for_a_model_of_another_rate_but_not_of_another_uni
     assert np.diff(faster.scenes("test")[0].positions[::2, 0]).mean() == pytest.approx(1, rel=0.02)
     with pytest.raises(UserError, match=r"--data\.unit 'm'"):
         data(wander(), fps=5).adopt(schema)
+
+
+def test_no_observed_step_is_made_up_from_rows_that_lie_in_its_future():
+    slower = data(wander(), "b.csv", fps=2, split="whole")
+    slower.adopt(data(wander(), fps=5).schema)
+    with pytest.raises(UserError, match=r"2\.5 steps apart.*future rows"):
+        slower.scenes("test")
+
+
+@pytest.mark.parametrize(("step", "pace"), [(1, "one frame"), (2, "2 frames")])
+def test_without_a_rate_steps_are_counted_in_frames(step, pace):
+    assert f"8 + 12 steps of {pace}, positions in the table's unit" in data(
+        wander(), frame_step=step
+    ).summary("val")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table.rename(columns={"x (m)": "x (cm)"}), "b.csv is in cm, not m"),
+        (lambda table: table.assign(time=table.frame / 10), "Only some files have times"),
+        (lambda table: table.assign(action=np.arange(400) % 201), "more than 200 different actions"),
+    ],
+)
+def test_files_that_cannot_be_trained_on_together_are_refused(change, message):
+    (table := wander().rename(columns={"x": "x (m)"})).to_csv("a.csv")
+    change(table).to_csv("b.csv")
+    with pytest.raises(UserError, match=message):
+        elma.tracks(".").scenes("train")
+
+
+def test_checkpoints_of_earlier_releases_still_know_their_tracks():
+    """They hold these names, so a change to the hash would let their training tracks be scored."""
+    table = pd.DataFrame({"frame": range(20), "agent": "a", "x": np.arange(20) / 4, "y": -1.5})
+    assert (
+        data(table, split="whole").sources("test")[0]
+        == "the stretch of a track with the hash 98a2d29b0a8f104"
+    )
 
 
 def test_a_route_that_is_walked_again_later_is_new_data():
@@ -102,7 +140,13 @@ def test_what_was_trained_on_is_known_in_a_changed_file():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"frame_step": 5}, "too short"), ({"past_steps": 1}, "past_steps is 1"), ({"fps": 0}, "fps is 0")],
+    [
+        ({"frame_step": 5}, "too short"),
+        ({"past_steps": 1}, "past_steps is 1"),
+        ({"future_steps": 1001}, "from 1 to 1,000"),
+        ({"fps": 0}, "fps is 0"),
+        ({"split": "whole"}, "nothing to train on"),
+    ],
 )
 def test_impossible_settings_are_named(options, message):
     with pytest.raises(UserError, match=message):
@@ -128,8 +172,8 @@ def test_map_coordinates_are_trained_scored_and_predicted_to_the_millimetre(fit,
 
 
 @pytest.mark.realdata
-def test_real_termites_are_trained_on_and_continued(fit):
-    path = Path(os.environ["SWARMCAST_TEST_DATA"]) / "swarms/termites_8.csv"
+def test_real_termites_are_trained_on_and_continued(public_data, fit):
+    path = public_data / "swarms/termites_8.csv"
     checkpoint = fit("--data=tracks", f"--data.root={path}", *BRIEFLY)
     tracks = pd.read_csv(path)
     futures = elma.Forecaster(checkpoint).forecast(tracks)

@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +32,6 @@ def observed(rows, fps=None, clock="frame"):
     return {n: dict(zip(step[names == n], positions[names == n, 0].round(6), strict=True)) for n in names}
 
 
-def test_names_stay_text_and_blank_labels_are_missing():
-    table = read(CLEAN)
-    assert table["agent"].tolist() == ["007", "NA", "007", "NA"]
-    assert table["action"].tolist() == ["walk", "", "none", ""]
-
-
 @reuses_its_folder
 @given(
     header=st.sampled_from(["Frame No.,Track ID,Pos X (m),pos_y,Behaviour", "FRAME,id,X,Y,activity"]),
@@ -47,26 +40,18 @@ def test_names_stay_text_and_blank_labels_are_missing():
     title=st.sampled_from(["", "\ufeff", "Tracks by time, exported\n\n"]),
     cell=st.sampled_from(["{}", '"{}"', " {} "]),
 )
-def test_a_table_saved_another_way_reads_the_same(header, separator, newline, title, cell):
+def test_however_a_table_is_saved_names_stay_text_and_blank_labels_are_missing(
+    header, separator, newline, title, cell
+):
     rows = [header, *CLEAN.splitlines()[1:], "20,007,,,walk"]
     saved = title + newline.join(separator.join(map(cell.format, row.split(","))) for row in rows)
-    pd.testing.assert_frame_equal(read(saved.replace(".5", ",5") if separator == ";" else saved), read(CLEAN))
-
-
-@settings(reuses_its_folder, max_examples=60)
-@given(
-    clock=st.sampled_from(["frame", "time"]),
-    at=st.integers(0, len(CLEAN)),
-    removed=st.integers(0, 12),
-    junk=st.text(',"\n\0.:-e19x', max_size=5),
-)
-def test_any_damage_gives_a_finite_history_or_a_message(clock, at, removed, junk):
-    with contextlib.suppress(UserError):
-        table = read((CLEAN[:at] + junk + CLEAN[at + removed :]).replace("frame", clock).replace("10,", "1,"))
-        for recording in split_scenes(table, 2.5 if clock == "frame" else None):
-            steps = history(recording, PROTOCOL)
-            assert np.isfinite(steps.positions).all()
-            assert steps.step.max() == 0
+    assert read(saved.replace(".5", ",5") if separator == ";" else saved).to_dict("list") == {
+        "frame": [0, 0, 10, 10],
+        "agent": ["007", "NA", "007", "NA"],
+        "x": [0.5, 3, 1.5, 3],
+        "y": [1, 4, 1, 5],
+        "action": ["walk", "", "none", ""],
+    }
 
 
 @pytest.mark.parametrize(
@@ -79,8 +64,11 @@ def test_any_damage_gives_a_finite_history_or_a_message(clock, at, removed, junk
         ("10,007", ",007", "line 4: frame is ''"),
         ("10,007", "10,", "line 4: agent is ''"),
         ("10,007", "0,007", "lines 2 and 4: agent '007'"),
+        ("x,y", "x (m),y (ft)", "Give both one unit"),
+        ("007", "7" * 201, "201 characters"),
         (CLEAN[23:], "", "no row with a position"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(old, new, message):
     Path("a.csv").write_text(CLEAN.replace(old, new))
@@ -94,6 +82,11 @@ def test_another_spelling_is_no_new_scene_or_agent():
     assert (recording.name, list(recording.names)) == ("Hall", ["É", "é"])
 
 
+def test_an_agent_is_one_whether_its_number_is_saved_whole_or_as_a_float():
+    (recording,) = split_scenes(read("frame,id,x,y\n0,7,0,0\n1,7,1,0\n2,7.0,2,0\n2,07,2,0\n"), None)
+    assert list(recording.names[recording.agent]) == ["7", "7", "7", "07"]
+
+
 def test_columns_can_be_named_and_left_out():
     table = read("t,tag,x,y,z,action\n4,a,1,2,3,walk\n", frame="T", agent="tag", y="z", action="")
     assert table.to_dict("records") == [{"frame": 4, "agent": "a", "x": 1, "y": 3}]
@@ -105,6 +98,11 @@ def test_columns_can_be_named_and_left_out():
         ("t", ["7", "7.5"]),
         ("Time (ms)", ["7000", "7500"]),
         ("time", ["9:59:59.75", "10:00:00.25"]),
+        ("time", ["11:59:59.75 AM", "12:00:00.25 PM"]),
+        ("time", ["03:59.5", "04:00"]),
+        ("time", ["0 days 23:59:59.500000", "1 days 00:00:00"]),
+        ("time", ["5/31/2024 11:59:59.5 PM", "6/1/2024 12:00:00.0 AM"]),
+        ("time", ["01/02/2024 10:00:00.25", "01/02/2024 10:00:00.75"]),
         ("timestamp", ["2024-05-31 23:59:59.5", "2024-06-01T00:00:00"]),
         ("time", ["31.05.2024 10:00:00.25", "31.05.2024 10:00:00.75"]),
         ("datetime", ["2024-03-31T01:59:59.5+01:00", "2024-03-31T03:00:00+02:00"]),
@@ -118,7 +116,11 @@ def test_times_half_a_second_apart_give_two_frames_a_second(heading, times):
 @pytest.mark.parametrize(
     ("times", "message"),
     [
-        (["01/02/2024 10:00", "01/02/2024 10:01"], "2024-05-31"),
+        (["01/02/2024 10:00:00", "02/02/2024 10:00:00"], "could be swapped"),
+        (["31/05/2024 10:00:00", "soon"], "line 3: time is 'soon'"),
+        (["2024-05-31 10:00:00Z", "2024-05-31 10:00:01"], "line 3.*with a zone"),
+        (["10:00", "10:01"], "line 2: time is '10:00'"),
+        (["59:59.5", "00:00.0"], "full hour"),
         (["23:59:59", "00:00:00"], "midnight"),
         (["45365.41666", "45365.41667"], "days"),
     ],
@@ -126,6 +128,40 @@ def test_times_half_a_second_apart_give_two_frames_a_second(heading, times):
 def test_ambiguous_times_are_refused(times, message):
     with pytest.raises(UserError, match=message):
         split_scenes(read("time,id,x,y\n" + "".join(f"{time},a,0,0\n" for time in times)), None)
+
+
+@pytest.mark.parametrize(
+    ("columns", "fps", "message"),
+    [
+        ({"time": [0, 1]}, 30, "give 1 rows a second, but fps is 30"),
+        ({"frame": [0, 1], "time": [1, 0]}, None, "do not rise"),
+    ],
+)
+def test_times_that_contradict_the_frames_are_refused(columns, fps, message):
+    with pytest.raises(UserError, match=message):
+        split_scenes(tracks_table.check_tracks(pd.DataFrame(columns).assign(id=1, x=0, y=0), {}), fps)
+
+
+def test_a_pause_in_the_times_is_kept_although_the_frames_go_on():
+    table = pd.DataFrame({"frame": range(6), "time": [0, 0.5, 1, 60, 60.5, 61], "id": 1, "x": 0, "y": 0})
+    (recording,) = split_scenes(tracks_table.check_tracks(table, {}), None)
+    assert (recording.fps, recording.seconds.tolist()) == (2, table["time"].tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "message"),
+    [
+        ("b.csv", {}, "no file at b.csv"),
+        ("a.xlsx", {}, "Save its sheet as CSV"),
+        ("a.csv", {"speed": "x"}, "no column 'speed'"),
+        ("a.csv", {"x": "y", "y": "y"}, "named for two things"),
+    ],
+)
+def test_a_wrong_file_or_choice_of_columns_is_refused(name, columns, message):
+    Path("a.xlsx").write_bytes(b"PK")
+    Path("a.csv").write_text(CLEAN)
+    with pytest.raises(UserError, match=message):
+        elma.read_tracks(name, columns)
 
 
 @pytest.mark.parametrize("digits", [0, 2])

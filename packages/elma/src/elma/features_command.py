@@ -1,21 +1,16 @@
 """The `elma features` command."""
 
 import argparse
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from tqdm.auto import tqdm
-
-from elma.data.actev import actev
-from elma.data.filmed import FilmedData
-from elma.data.jaad import jaad
-from elma.data.titan import titan
-from trainkit.data import Split
+import elma
 from trainkit.errors import UserError, reported
 
-DATA_SETS: dict[str, Callable[[str], FilmedData]] = {"actev": actev, "jaad": jaad, "titan": titan}
+DATA_SETS = ("actev", "jaad", "titan")
 
 
 def main(args: Sequence[str]) -> None:
@@ -33,11 +28,15 @@ def main(args: Sequence[str]) -> None:
     options = parser.parse_args(args)
     root = options.root or f"data/{options.data}"
     with reported("elma features"):
-        _extract(DATA_SETS[options.data](root), options.frames, options.backbone)
-    print(f"Train with: elma fit --data {options.data} --data.root {root} --data.features {options.backbone}")
+        _extract(options.data, root, options.frames, options.backbone)
+    fit = ["elma", "fit", "--data", options.data, "--data.root", root, "--data.features", options.backbone]
+    print(f"Train with: {shlex.join(fit)}")
 
 
-def _extract(data: FilmedData, frames: Path | None, name: str) -> None:
+def _extract(data_set: str, root: str, frames: Path | None, name: str) -> None:
+    from elma.data.progress import progress
+    from trainkit.data import Split
+
     try:
         from elma.features import Backbone
     except ModuleNotFoundError as error:
@@ -45,10 +44,11 @@ def _extract(data: FilmedData, frames: Path | None, name: str) -> None:
             f"This needs {error.name}, which the `features` extra brings. "
             "Install it with `pip install timm av pillow`."
         ) from None
+    data = getattr(elma, data_set)(root)
     scenes = [scene for split in get_args(Split) for scene in data.read(split)]
     clips = [(scene, data.footage(scene.name, frames)) for scene in scenes]
     backbone, made = Backbone(name), 0
-    for scene, footage in tqdm(clips, f"Running {name}", unit="clip", delay=1, leave=False):
+    for scene, footage in progress(clips, f"Running {name}", "clip"):
         extract = partial(backbone.describe, footage, scene.frame, data.boxes(scene))
         made += data.store_features(scene, name, footage, extract)
     boxes = sum(len(scene.frame) for scene in scenes)

@@ -2,9 +2,10 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from elma.forecast_limits import check_options
+from elma.forecast_limits import FUTURES_SUFFIX, check_factor, check_options
 from trainkit.errors import UserError, reported
 from trainkit.files import atomic_path, check_free
 
@@ -24,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--ckpt_path", type=Path, help="a model of your own, in place of the one for pedestrians in metres")
     add("--fps", type=float, help="frame numbers a second, where no time column gives the rate")
     add("--scale", type=float, help="one unit of x and y in the model's unit, such as metres a pixel")
-    add("--samples", type=int, default=20, help="futures for each scene (default: %(default)s)")
+    add("--samples", type=int, default=20, help="joint futures, the safest first (default: %(default)s)")
     add("--seed", type=int, default=0, help="of the random draws (default: %(default)s)")
     names = parser.add_argument_group("headings that are not found by themselves ('' leaves a column out)")
     for column in COLUMNS:
@@ -37,7 +38,8 @@ def main(args: Sequence[str]) -> None:
     options = _parser().parse_args(args)
     with reported("elma"):
         check_options(options.samples, options.seed, options.scale)
-        out = options.out or Path(f"{options.tracks.stem}.futures.csv")
+        check_factor("fps", options.fps)
+        out = options.out or Path(options.tracks.stem + FUTURES_SUFFIX)
         for path, suffixes in ((out, (".csv",)), (options.plot, PLOT_SUFFIXES)):
             if path is None:
                 continue
@@ -68,12 +70,15 @@ def _forecast(options: argparse.Namespace, out: Path) -> None:
     used = (role if role == name else f"{role} = {name}" for role, name in table.attrs["headings"].items())
     print(f"Columns: {', '.join(used)}.")
     print(f"Model: {forecaster.schema.protocol}.")
-    write_csv(futures, out, options.overwrite)
+    # The plot gets its name last, so that a failure of either file leaves neither.
+    with ExitStack() as pending:
+        if options.plot:
+            from elma.futures_plot import futures_figure
+
+            partial = pending.enter_context(atomic_path(options.plot, options.overwrite))
+            futures_figure(recordings, futures).savefig(partial, dpi=110)
+        write_csv(futures, out, options.overwrite)
     agents = len(futures) // (options.samples * forecaster.schema.protocol.future_steps)
     print(f"Futures: {out} (scenes: {len(recordings):,}, agents: {agents:,}, samples: {options.samples})")
     if options.plot:
-        from elma.futures_plot import futures_figure
-
-        with atomic_path(options.plot, options.overwrite) as partial:
-            futures_figure(recordings, futures).savefig(partial, dpi=110)
         print(f"Plot: {options.plot}")

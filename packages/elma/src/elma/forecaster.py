@@ -1,7 +1,6 @@
 """Forecasts for a user's own tracks."""
 
 import logging
-import math
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from scipy.spatial import KDTree
 
 from elma.batch import Forecast, Tracks
+from elma.data.progress import progress
 from elma.data.tracks_recording import Recording, split_scenes
 from elma.data.tracks_steps import as_scene, frames_a_step, history, respell
-from elma.data.tracks_table import LENGTHS, Columns, check_tracks
+from elma.data.tracks_table import LENGTHS, METRES, Columns, check_tracks
 from elma.data.windows import Cut, Windows, collate
 from elma.forecast_limits import MOST_FUTURE_ROWS, check_options
 from elma.schema import Schema
@@ -65,7 +66,8 @@ class Forecaster:
         Args:
             tracks: The columns frame or time, agent, x and y, and optionally action and scene.
             fps: Frame numbers a second, where no time column gives the rate.
-            samples: Futures for each scene.
+            samples: Joint futures for each scene. ELMA gives its safest first. Beyond the number that it
+                proposes, it combines the same paths in new ways.
             seed: Decides the random draws.
             scale: One unit of x and y in the model's unit, such as metres a pixel. With it, no scale is
                 refused. The futures are in the table's own unit.
@@ -73,7 +75,8 @@ class Forecaster:
 
         Returns:
             The columns sample, weight, frame, agent, x and y; scene and time if they were given and used;
-            and action if the model was trained on actions. An agent's weights add up to 1.
+            and action if the model was trained on actions. A weight is one agent's own probability for that
+            future, among those returned, so an agent's weights add up to 1.
         """
         table = check_tracks(tracks, columns or {})
         return self.continue_scenes(split_scenes(table, fps), samples, seed, scale)
@@ -84,8 +87,12 @@ class Forecaster:
         """Do `forecast` for a table that has been checked and split."""
         check_options(samples, seed, scale)
         recordings = [respell(recording, self.schema.members("action")) for recording in recordings]
+        factor = scale or _conversion(recordings[0], self.schema)
+        observed = [self._observe(recording, factor) for recording in recordings]
         # Every scene is checked before any is forecast.
-        observed = [self._observe(recording, scale) for recording in recordings]
+        if scale is None:
+            for recording, (past, _) in zip(recordings, observed, strict=True):
+                _check_scale(recording, past, self.schema)
         agents = sum(len(ends.agent) for _, ends in observed)
         if agents * samples * self.schema.protocol.future_steps > MOST_FUTURE_ROWS:
             raise UserError(
@@ -94,8 +101,10 @@ class Forecaster:
             )
         self._remark(recordings, agents)
         tables = [
-            self._table(recording, ends, self._draw(past, samples, seed), scale or 1)
-            for recording, (past, ends) in zip(recordings, observed, strict=True)
+            self._table(recording, ends, self._draw(past, samples, seed), factor)
+            for recording, (past, ends) in zip(
+                progress(recordings, "Forecasting", "scene"), observed, strict=True
+            )
         ]
         return pd.concat(tables, ignore_index=True)
 
@@ -110,7 +119,7 @@ class Forecaster:
         if not self.schema.protocol.rate_hz and recordings[0].fps:
             log.warning("The model counts in frames, so it takes these to be as long as those it trained on.")
 
-    def _observe(self, recording: Recording, scale: float | None) -> tuple[Tracks, Recording]:
+    def _observe(self, recording: Recording, scale: float) -> tuple[Tracks, Recording]:
         """Return a scene's past, measured from its first agent's last position, and each agent's last row."""
         protocol = self.schema.protocol
         row, step, positions = history(recording, protocol)
@@ -123,13 +132,11 @@ class Forecaster:
             "",
             step * protocol.frame_step,
             np.argsort(order)[slot],
-            (positions - ends.positions[0]) * (scale or 1),
+            (positions - ends.positions[0]) * scale,
             np.where(np.isin(labels, list(self.schema.members("action"))), labels, ""),
             protocol,
         )
         past = collate([Windows([scene], [Cut(0, 0, 0)], self.schema)[0]], protocol.past_steps).past
-        if scale is None:
-            _check_scale(recording, past, self.schema)
         return past, ends
 
     def _draw(self, past: Tracks, samples: int, seed: int) -> Forecast:
@@ -137,8 +144,7 @@ class Forecaster:
         draws: list[Forecast] = []
         while sum(draw.weights.shape[1] for draw in draws) < samples:
             own_seed = int(np.random.SeedSequence([seed, len(draws)]).generate_state(1)[0])
-            with torch.no_grad():
-                draws.append(self.model.sample(past, own_seed)[0])
+            draws.append(self.model.sample(past, own_seed)[0])
         positions, actions, weights = (
             torch.cat([getattr(draw, name) for draw in draws], dim=1)[:, :samples]
             for name in ("positions", "actions", "weights")
@@ -146,6 +152,8 @@ class Forecaster:
         if not (positions.isfinite().all() and weights.isfinite().all()):
             raise UserError("The model has no finite forecast for these tracks. Check their scale.")
         weights = weights.double().clamp(min=1e-12)
+        if len(draws) > 1:
+            weights /= _repeats(weights)
         return Forecast(positions, actions, weights / weights.sum(1, keepdim=True))
 
     def _table(self, recording: Recording, ends: Recording, forecast: Forecast, scale: float) -> pd.DataFrame:
@@ -181,24 +189,41 @@ class Forecaster:
         return pd.DataFrame(table | {group: names[agent, sample, step] for group, names in actions.items()})
 
 
+def _repeats(weights: torch.Tensor) -> torch.Tensor:
+    """Count how often each of an agent's futures was drawn, knowing it by its weight.
+
+    Futures that come again in a part of a draw must share their probability, or they would count double.
+    """
+    ordered = weights.sort().values
+    return torch.searchsorted(ordered, weights, right=True) - torch.searchsorted(ordered, weights)
+
+
+def _conversion(recording: Recording, schema: Schema) -> float:
+    """Return one unit of the table in the model's, taking them to be the same unless both are named."""
+    ours, theirs = recording.unit, schema.protocol.unit
+    if ours in METRES and theirs in METRES:
+        return METRES[ours] / METRES[theirs]
+    if ours not in (None, theirs) and theirs in LENGTHS.values():
+        raise _misfit(recording, f"are in {ours}", schema)
+    return 1.0
+
+
 def _check_scale(recording: Recording, past: Tracks, schema: Schema) -> None:
     """Refuse agents that move far too fast, or that barely move and stand inside one another."""
-    protocol, usual = schema.protocol, schema.step_length
     moves = past.displacements().norm(dim=-1)[past.present[:, 1:] & past.present[:, :-1]]
-    brisk = float(moves.quantile(0.75)) if len(moves) else 0
-    apart = (past.positions[:, -1, None] - past.positions[:, -1]).norm(dim=-1).fill_diagonal_(math.inf)
-    nearest = float(apart.amin(1).median())
-    if recording.unit not in (None, protocol.unit) and protocol.unit in LENGTHS.values():
-        fault = f"are in {recording.unit}"
-    elif brisk > FASTEST * usual:
-        fault = f"move {brisk:.3g} a step"
-    elif brisk < STILL * usual and nearest < CLOSEST * usual:
-        fault = f"barely move, and stand {nearest:.2g} apart"
-    else:
-        return
-    raise UserError(
-        f"The agents of {recording} {fault}, but the model's moved {usual:.3g} a step ({protocol}). If the "
-        "unit differs, give its length as --scale (scale= in Python): 0.02 for pixels of 2 cm and a model in "
-        "metres, or 1 to go on as they are. If the unit is right, check the frame rate, or train a model of "
-        "your own with `elma fit --data tracks`."
+    brisk, usual = float(moves.quantile(0.75)) if len(moves) else 0, schema.step_length
+    if not brisk <= FASTEST * usual:
+        raise _misfit(recording, f"move {brisk:.3g} a step", schema)
+    if brisk < STILL * usual:
+        places = past.positions[:, -1].numpy()
+        if (nearest := np.median(KDTree(places).query(places, k=[2])[0])) < CLOSEST * usual:
+            raise _misfit(recording, f"barely move, and stand {nearest:.2g} apart", schema)
+
+
+def _misfit(recording: Recording, fault: str, schema: Schema) -> UserError:
+    return UserError(
+        f"The agents of {recording} {fault}, but the model's moved {schema.step_length:.3g} a step "
+        f"({schema.protocol}). If the unit differs, give its length as --scale (scale= in Python): 0.02 for "
+        "pixels of 2 cm and a model in metres, or 1 to go on as they are. If the unit is right, check the "
+        "frame rate, or train a model of your own with `elma fit --data tracks`."
     )

@@ -15,7 +15,7 @@ class Protocol:
         view: `camera` for boxes in an image, where place and direction matter. `ground` for points seen
             from above, where they do not.
         unit: Unit of the positions.
-        rate_hz: Steps a second.
+        rate_hz: Steps a second, or 0 if that is unknown.
         frame_step: Frame numbers a step.
         past_steps: Observed steps of a window.
         future_steps: Forecast steps of a window.
@@ -39,7 +39,9 @@ class Protocol:
     def __str__(self) -> str:
         point = "box centres" if self.anchor == "centre" else "bottom centres of boxes"
         place = point if self.view == "camera" else "positions"
-        return f"{self.past_steps} + {self.future_steps} steps at {self.rate_hz:g} Hz, {place} in {self.unit}"
+        frames = "one frame" if self.frame_step == 1 else f"{self.frame_step} frames"
+        pace = f"at {self.rate_hz:g} Hz" if self.rate_hz else f"of {frames}"
+        return f"{self.past_steps} + {self.future_steps} steps {pace}, {place} in {self.unit}"
 
 
 @dataclass(frozen=True)

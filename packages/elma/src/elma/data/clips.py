@@ -1,16 +1,16 @@
 """The base of data sets that a user downloads: a few annotation files for each clip."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from tqdm.auto import tqdm
-
 from elma.data.cache import cached_scene
 from elma.data.limits import check_size
 from elma.data.module import SceneData
+from elma.data.progress import progress
 from elma.data.scene import Scene
 from trainkit.data import Split
 from trainkit.errors import UserError
@@ -61,12 +61,15 @@ class ClipData(SceneData):
     def names_listed(self, name: str, folders: Sequence[str]) -> list[str]:
         """Name the clips that a text file lists."""
         check_size(path := self.find(name, folders), LIST_MB)
-        return list(dict.fromkeys(read_text(path).split()))
+        text = re.sub(r"#.*", "", read_text(path))
+        if not (names := re.findall(r"[^\s,;\"']+", text)):
+            raise UserError(f"{path} lists no clips. Restore it, or write a clip's name on each line.")
+        return list(dict.fromkeys(names))
 
     def read(self, split: Split) -> list[Scene]:
         clips = {clip: self.files(clip, split) for clip in self.scene_names(split)}
-        progress = tqdm(clips.items(), f"Reading {self.name} {split}", unit="clip", delay=1, leave=False)
-        return [cached_scene(clip, files, partial(self.parse, clip, files)) for clip, files in progress]
+        shown = progress(clips.items(), f"Reading {self.name} {split}", "clip")
+        return [cached_scene(clip, files, partial(self.parse, clip, files)) for clip, files in shown]
 
     def _missing(self, path: Path) -> UserError:
         return UserError(

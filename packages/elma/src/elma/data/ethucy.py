@@ -21,6 +21,8 @@ COLUMNS = ["frame", "agent", "x", "y"]
 MOST_MB = 20
 # Bounds on the step that a tenth of the steps exceed. People cover about 0.5 m.
 BRISK_STEP_M = (0.1, 4.0)
+# A spreadsheet's errors start with # too, and stand for cells.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,6}[!?]).*")
 
 
 class ethucy(ClipData):
@@ -101,7 +103,7 @@ def _cells(path: Path) -> pd.DataFrame:
     rows: dict[int, list[str]] = {}
     for number, line in enumerate(read_text(path).replace('"', "").split("\n"), start=1):
         # Where other separators part the cells, a comma within one is a decimal mark.
-        cells = [cell.strip(",") for cell in re.findall(r"[^\s;|]+", line.partition("#")[0])]
+        cells = [cell.strip(",") for cell in re.findall(r"[^\s;|]+", _COMMENT.sub("", line))]
         if len(cells) < len(COLUMNS):
             cells = ",".join(cells).split(",")
         cells = [cell for cell in cells if cell]

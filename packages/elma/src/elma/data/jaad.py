@@ -67,15 +67,15 @@ class jaad(FilmedData):
 def read_boxes(path: Path) -> pd.DataFrame:
     """Read every third frame of a CVAT file. `ped` tracks have no actions; `people` groups are left out."""
     rows = []
-    for number, track in enumerate(_root(path, "annotations").iter("track")):
+    for number, track in enumerate(_root(path, "annotations").findall("track")):
         if _tidy(track.get("label")) not in ("pedestrian", "ped"):
             continue
-        for box in track.iter("box"):
+        for box in track.findall("box"):
             frame = int(_number(path, box, "frame"))
             if frame % PROTOCOL.frame_step or _tidy(box.get("outside")) in ("1", "true"):
                 continue
             left, top, right, bottom = (_number(path, box, name) for name in ("xtl", "ytl", "xbr", "ybr"))
-            said = {_tidy(item.get("name")): _tidy(item.text) for item in box.iter("attribute")}
+            said = {_tidy(item.get("name")): _tidy(item.text) for item in box.findall("attribute")}
             shape = ((left + right) / 2, (top + bottom) / 2, abs(right - left), abs(bottom - top))
             actions = (said.get(group, "").replace("__undefined__", "") for group in GROUPS)
             rows.append((frame, said.get("id") or str(number), *shape, *actions))

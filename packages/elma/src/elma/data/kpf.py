@@ -23,7 +23,7 @@ _ENTRY_START = re.compile(r"\n(?:-(?=\s)|[ \t]*-(?=[ \t]*\{))")
 _META = re.compile(r"[\s{]*meta\s*:")
 _TRACK = re.compile(r"id1\s*:\s*(\d{1,30})\s*(?:[,}\n]|$)")
 _FRAME = re.compile(r"ts0\s*:\s*(\d{1,9})(?:\.0*)?\s*(?:[,}\n]|$)")
-_BOX = re.compile(r"g0\s*:\s*([^\s,}]+)\s+([^\s,}]+)\s+([^\s,}]+)\s+([^\s,}]+)[ \t]*(?:[,}\n]|$)")
+_BOX = re.compile(r"g0\s*:\s*" + r"\s+".join([r"([-+.\de]+)"] * 4) + r"[ \t]*(?:[,}\n]|$)")
 
 
 class Span(NamedTuple):

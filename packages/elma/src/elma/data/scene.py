@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from elma.data.limits import check_names
 from elma.schema import Protocol, Schema
 
 log = logging.getLogger(__name__)
@@ -50,6 +52,9 @@ class Scene:
 
         A column `horizon` is taken too, if the protocol has one group and lets its actions overlap.
         """
+        # Overlapping actions are joined from a fixed vocabulary.
+        for column in ("agent", *(() if protocol.overlapping else protocol.groups)):
+            check_names(name, table[column].unique())
         table = table.drop_duplicates()
         clashes = table.duplicated(["frame", "agent"])
         if clashes.any():
@@ -68,18 +73,26 @@ class Scene:
             horizon=table[["horizon"]].to_numpy(str) if protocol.overlapping and "horizon" in table else None,
         )
 
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """(R,) the agents, numbered from 0 in the order of their names."""
+        return np.unique(self.agent, return_inverse=True)[1].astype(np.int32)
+
+    @cached_property
+    def _by_agent(self) -> np.ndarray:
+        return np.argsort(self.ids, kind="stable")
+
     def runs(self, steps: int, frame_step: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the first and last row of each stretch in which an agent is seen `steps` times running."""
-        by_agent = np.argsort(self.agent, kind="stable")
-        last = by_agent[steps - 1 :]
-        first = by_agent[: len(last)]
+        last = self._by_agent[steps - 1 :]
+        first = self._by_agent[: len(last)]
         unbroken = self.frame[last] - self.frame[first] == (steps - 1) * frame_step
-        unbroken &= self.agent[first] == self.agent[last]
+        unbroken &= self.ids[first] == self.ids[last]
         return first[unbroken], last[unbroken]
 
     def gaps(self, frame_step: int) -> int:
         """Count the times that an agent comes back after missing a step or more."""
-        return len(self.frame) - len(set(self.agent.tolist())) - len(self.runs(2, frame_step)[0])
+        return len(self.frame) - len(np.unique(self.ids)) - len(self.runs(2, frame_step)[0])
 
 
 def actions_in(label: str, protocol: Protocol) -> list[str]:

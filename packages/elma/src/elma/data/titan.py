@@ -120,9 +120,8 @@ def read_ego(path: Path) -> pd.DataFrame:
     rows: dict[int, list[str]] = {}
     for number, line in enumerate(read_text(path).replace('"', "").split("\n"), start=1):
         # Beside any other separator, a comma is a decimal mark.
-        cells = [
-            cell.strip() for cell in re.split(r"[;\t|]" if re.search(r"[;\t|].*\d", line) else ",", line)
-        ]
+        separator = r"[;\t|]" if re.search(r"[;\t|][^;\t|\d]*\d", line) else ","
+        cells = [cell.strip() for cell in re.split(separator, line)]
         if len(cells) >= 6 and re.match(IMAGE_NAME, cells[1]) and not any(cells[6:]):
             rows[number] = [cells[1], cells[3], cells[5]]
         elif any(cells) and (rows or re.search(r"\d\.(png|jpe?g)", line.lower())):

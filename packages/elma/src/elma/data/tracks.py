@@ -1,5 +1,6 @@
 """A user's own tables of tracks."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -10,13 +11,15 @@ import numpy as np
 from torch.utils.data import DataLoader, Dataset
 
 from elma.batch import Batch
+from elma.data.cache import cached_tracks
 from elma.data.module import SceneData
 from elma.data.scene import Scene
 from elma.data.tracks_fingerprints import RUN, fingerprints
 from elma.data.tracks_recording import Recording, split_scenes
 from elma.data.tracks_steps import SNAP, as_scene, clock, resample, respell
-from elma.data.tracks_table import ALIASES, cached_tracks
+from elma.data.tracks_table import ALIASES
 from elma.data.windows import Window
+from elma.forecast_limits import FUTURES_SUFFIX
 from elma.schema import Protocol, Schema
 from elma.table import ShiftedBatch
 from trainkit.data import Split
@@ -30,6 +33,7 @@ BATCH_AGENTS = 256
 MOST_STEPS = 1000
 MOST_CLASSES = 200
 MOST_FINGERPRINTS = 20_000
+SPARSEST = 1.2  # steps between rows, which leaves room for rounding
 
 
 class tracks(SceneData):
@@ -91,6 +95,7 @@ class tracks(SceneData):
         root = Path(self.hparams["root"]).expanduser()
         # Names that start like these are the lock and metadata files of spreadsheets and operating systems.
         files = [path for path in root.glob("[!.~]*") if path.suffix.lower() in SUFFIXES]
+        files = [path for path in files if not path.name.endswith(FUTURES_SUFFIX)]
         if not files and not root.is_file():
             raise UserError(
                 f"There are no tracks at {root}. Give --data.root a CSV file or a folder of them."
@@ -123,7 +128,7 @@ class tracks(SceneData):
         given, recordings = self.hparams, list(self.recordings.values())
         if any(each.fps for each in recordings) and (untimed := [r for r in recordings if not r.fps]):
             raise UserError(f"Only some files have times, and {untimed[0]} has none. Pass --data.fps.")
-        tracked = [each for each in recordings if len(set(each.agent)) < len(each.agent)] or recordings
+        tracked = [each for each in recordings if each.tracked] or recordings
         coarsest = max(tracked, key=lambda each: each.interval / (each.fps or 1))
         step = given["frame_step"] or max(round(coarsest.interval), 1)
         # A rate that comes from time stamps is an estimate.
@@ -194,6 +199,12 @@ class tracks(SceneData):
 
     def _scene(self, recording: Recording) -> Scene:
         (time, interval), track = clock(recording, self.protocol), recording.tracks()
+        if interval > SPARSEST:
+            raise UserError(
+                f"The rows of {recording} are {interval:.3g} steps apart ({self.protocol}), so the observed "
+                "steps between them would be made from future rows. Train with a --data.frame_step of "
+                f"{math.ceil(recording.interval)} or more."
+            )
         whole, first = self.recordings[recording.name], time.argmin()
         # Single precision would round map coordinates to half a metre.
         origin = self._origins[recording.name] = whole.positions[whole.frame.argmin()]

@@ -1,7 +1,7 @@
 """The scenes of a user's table, each on its own clock and in an order that the table's does not affect."""
 
 import logging
-import math
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from elma.data.limits import check_names
+from elma.forecast_limits import check_factor
 from trainkit.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -63,6 +65,11 @@ class Recording:
         """The usual number of frames between an agent's rows."""
         return _usual_interval(self.agent, self.frame)
 
+    @property
+    def tracked(self) -> bool:
+        """Whether any agent has two rows."""
+        return bool((np.diff(self.agent) == 0).any())
+
     def gaps(self) -> int:
         """Count the times that an agent goes missing and returns."""
         return int(((np.diff(self.agent) == 0) & (np.diff(self.frame) > 1.5 * self.interval)).sum())
@@ -91,8 +98,7 @@ def split_scenes(table: pd.DataFrame, fps: float | None) -> list[Recording]:
         fps: Frame numbers a second. It goes before a time column.
     """
     source = table.attrs["source"]
-    if fps is not None and not 0 < fps < math.inf:
-        raise UserError(f"fps is {fps}. It must be above 0.")
+    check_factor("fps", fps)
     if "z" in table.attrs["headings"]:
         log.warning("%s has a z column. Forecasts use x and y alone.", source)
     if fps is not None and "frame" in table:
@@ -108,6 +114,7 @@ def split_scenes(table: pd.DataFrame, fps: float | None) -> list[Recording]:
     clock = clock.to_numpy()
     positions = table[["x", "y"]].to_numpy()
     action, labels = pd.factorize(table["action"]) if "action" in table else (np.zeros_like(agent), [""])
+    check_names(source, [*agents, *labels])
 
     order = np.lexsort((clock, agent, scene))
     again = (np.diff(scene[order]) == 0) & (np.diff(agent[order]) == 0) & (np.diff(clock[order]) == 0)
@@ -142,13 +149,14 @@ def too_many(source: object, agents: int) -> UserError:
 
 
 def exact(name: object) -> str:
-    """Return a name as text, with each accent stored in one way."""
-    return unicodedata.normalize("NFC", str(name))
+    """Return a name as text, with each accent stored in one way, no padding, and 7.0 as 7."""
+    text = unicodedata.normalize("NFC", str(name)).rstrip("\0")
+    return whole[1] if (whole := re.fullmatch(r"(-?\d+)\.0", text)) else text
 
 
 def folded(name: object) -> str:
     """Return a name as text that ignores letter case too."""
-    return unicodedata.normalize("NFKC", str(name)).casefold()
+    return unicodedata.normalize("NFKC", exact(name)).casefold()
 
 
 def _codes(names: pd.Series, key: Callable[[object], str]) -> tuple[np.ndarray, pd.Index]:
@@ -166,7 +174,7 @@ def _usual_interval(agent: np.ndarray, clock: np.ndarray) -> float:
         return 1.0
     # The mean of those near the median undoes the rounding of time stamps.
     middle = np.quantile(steps, 0.5, method="lower")
-    return float(steps[np.abs(steps - middle) <= 0.4 * middle].mean())
+    return float(steps[np.abs(steps - middle) <= 0.4 * abs(middle)].mean())
 
 
 def _timing(

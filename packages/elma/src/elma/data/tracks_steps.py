@@ -41,7 +41,7 @@ def frames_a_step(recording: Recording, protocol: Protocol) -> float:
 def clock(recording: Recording, protocol: Protocol) -> tuple[np.ndarray, float]:
     """Return the time of each row and the usual interval between rows, both in steps."""
     interval = recording.interval / frames_a_step(recording, protocol)
-    if interval > COARSEST and (np.diff(recording.agent) == 0).any():
+    if interval > COARSEST and recording.tracked:
         raise UserError(
             f"The rows of {recording} are {interval:.3g} of the model's steps apart ({protocol}), and the "
             f"limit is {COARSEST}. Check fps. If times are in milliseconds, name their column `time (ms)`."

@@ -1,22 +1,16 @@
 """A user's table of tracks: finding its columns, and checking its cells."""
 
-import contextlib
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-from pandas.tseries.api import guess_datetime_format
 
+from elma.data.tracks_times import as_text, read_times
 from trainkit.errors import UserError
-from trainkit.files import atomic_path, cache_folder
 from trainkit.spreadsheet import BLANKS, find_header, numbers, read_cells, read_text, require
 
-# Raise this whenever what `read_tracks` makes of a file changes.
-FORMAT = 1
 MOST_BYTES = 1_000_000_000
 MOST_ROWS = 10_000_000
 LARGEST = 1e15  # whole numbers up to it are exact
@@ -35,9 +29,8 @@ ALIASES = {
     "scene": "(scene|clip|video|sequence|recording|trial|episode)(id|name)?",
 }
 SECONDS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9, "min": 60}
-LENGTHS = {"px": "px", "pixels": "px", "metres": "m", "meters": "m"} | {
-    unit: unit for unit in ("mm", "cm", "m", "km", "ft")
-}
+METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3, "ft": 0.3048}
+LENGTHS = {"px": "px", "pixels": "px", "metres": "m", "meters": "m"} | {unit: unit for unit in METRES}
 # "none" may well be something that an agent does.
 NO_LABEL = [blank for blank in BLANKS if blank != "none"]
 
@@ -67,22 +60,6 @@ def read_tracks(
     header = find_header(text, lambda names: sum(map(bool, _candidates(names, columns).values())))
     found = _choose(path, header.names, columns, option)
     return _convert(path, read_cells(path, text, header, list(found.values())), found)
-
-
-def cached_tracks(path: Path, columns: Columns, option: str) -> pd.DataFrame:
-    """Return `read_tracks` of a file, without parsing it again if it is as it was."""
-    folder = cache_folder("elma-tracks", {"format": FORMAT, "folder": str(path.resolve().parent)})
-    entry, status = folder / f"{path.name}.parquet", path.stat()
-    stamp = repr((status.st_size, status.st_mtime_ns, sorted(columns.items())))
-    # A missing or damaged entry is simply made again.
-    with contextlib.suppress(OSError, ValueError, pa.ArrowException):
-        if (table := pd.read_parquet(entry)).attrs.get("stamp") == stamp:
-            return table
-    table = read_tracks(path, columns, option)
-    table.attrs["stamp"] = stamp
-    with atomic_path(entry, overwrite=True) as partial:
-        table.to_parquet(partial)
-    return table
 
 
 def check_tracks(tracks: pd.DataFrame, columns: Columns) -> pd.DataFrame:
@@ -155,11 +132,11 @@ def _convert(
         raise UserError(f"{source} has more than {MOST_ROWS:,} rows. Split it by scene, or thin its frames.")
     table = cells.set_axis(list(found), axis=1).drop(columns="z", errors="ignore")
     numeric = [role for role in ("frame", "time", "x", "y") if role in table]
-    if "time" in table and (stamps := _stamps(source, cells[found["time"]])) is not None:
+    if "time" in table and (stamps := read_times(source, cells[found["time"]])) is not None:
         table["time"] = stamps
         numeric.remove("time")
     text = [found[role] for role in numeric if table[role].dtype.kind not in "iuf"]
-    parsed = numbers(source, _text(cells[text]), allow_empty=True)
+    parsed = numbers(source, as_text(cells[text]), allow_empty=True)
     for role in numeric:
         heading = found[role]
         factor = SECONDS.get(_parts(heading)[1], 1) if role == "time" else 1
@@ -173,41 +150,11 @@ def _convert(
             filled = table[role].notna() & (table[role] != "")
             require(source, cells[found[role]], filled | ~seen, f"the row's {role}")
     if "action" in table:
-        labels = _text(table["action"].convert_dtypes())
+        labels = as_text(table["action"].convert_dtypes())
         table["action"] = labels.mask(labels.str.lower().isin(NO_LABEL), "")
     table = table[seen]
-    table.attrs = {"source": str(source), "unit": LENGTHS.get(_parts(found["x"])[1], unit), "headings": found}
+    units = {LENGTHS.get(_parts(found[axis])[1]) for axis in "xy"} - {None}
+    if len(units) > 1:
+        raise UserError(f"{source} has the columns {found['x']!r} and {found['y']!r}. Give both one unit.")
+    table.attrs = {"source": str(source), "unit": units.pop() if units else unit, "headings": found}
     return table
-
-
-def _text(cells: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
-    return cells.astype("string").fillna("").astype(str)
-
-
-def _stamps(source: Path | str, cells: pd.Series) -> pd.Series | None:
-    """Read date-times as such, and durations or times of day as seconds. Return None for plain numbers."""
-    if cells.dtype.kind == "m":
-        return cells.dt.total_seconds()
-    if cells.dtype.kind in "Miuf":
-        return cells if cells.dtype.kind == "M" else None
-    text = _text(cells).str.replace(",", ".")
-    if not text.str.contains(r"\d[:/]\d|\d-\d\d-").any():
-        return None
-    blank = text.str.lower().isin(BLANKS)
-    if (blank | text.str.fullmatch(r"\d{1,4}:\d\d:\d\d(\.\d+)?")).all():
-        seconds = pd.to_timedelta(text.mask(blank)).dt.total_seconds()
-        if seconds.max() - seconds.min() > 23 * 3600 and seconds.max() < 24 * 3600:
-            raise UserError(f"{source} has times on both sides of midnight. Add their dates.")
-        return seconds
-    stamps = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-    if stamps.isna().all():
-        # A date in a local form is taken only if it cannot be read in two ways.
-        with warnings.catch_warnings(action="ignore"):
-            forms = {guess_datetime_format(text[~blank].iloc[0], first) for first in (True, False)} - {None}
-        readings = [pd.to_datetime(text, format=form, utc=True, errors="coerce") for form in forms]
-        whole = [reading for reading in readings if (blank | reading.notna()).all()]
-        stamps = whole[0] if whole and whole[0].equals(whole[-1]) else stamps
-    zoned = text.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$")
-    require(source, cells, blank | stamps.notna(), "seconds, or a date and time like 2024-05-31 14:03:07.25")
-    require(source, cells, blank | zoned | (not zoned.any()), "a time with a zone, like the others")
-    return stamps if zoned.any() else stamps.dt.tz_localize(None)

@@ -43,7 +43,6 @@ class Windows(Dataset[Window]):
     def __init__(self, scenes: list[Scene], cuts: list[Cut], schema: Schema) -> None:
         self.scenes, self.cuts, self.schema, self.protocol = scenes, cuts, schema, schema.protocol
         self._first_row = np.cumsum([0] + [len(scene.frame) for scene in scenes]).tolist()
-        self._ids = [np.unique(scene.agent, return_inverse=True)[1] for scene in scenes]
         parts = [self._encode(scene) for scene in scenes]
         self._columns = {
             name: _stacked([part[name] for part in parts]) for name in (parts[0] if parts else ())
@@ -77,7 +76,7 @@ class Windows(Dataset[Window]):
         first, now, after_now, end = scene.frame.searchsorted(
             [start, cut.frame, cut.frame + 1, start + steps * protocol.frame_step]
         ).tolist()
-        ids, offset, count = self._ids[cut.scene], self._first_row[cut.scene], after_now - now
+        ids, offset, count = scene.ids, self._first_row[cut.scene], after_now - now
         # Whoever is absent at the last observed step goes to one spare slot, which is dropped.
         slots = np.full(ids[first:end].max(initial=0) + 1, count, np.int32)
         slots[ids[now:after_now]] = np.arange(count)
