@@ -3,11 +3,12 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-# `make test PKG=elma` runs one suite. `tests` holds what crosses packages.
-PKG ?= swarmsim eventsynth trainkit evmap elma baselines benchmarks tests
+# `make test PKG=elma` runs one suite. `tests` holds what crosses packages. The longest start first.
+PKG ?= tests evmap elma benchmarks eventsynth baselines swarmsim trainkit
+JOBS ?= 2
 SOURCES := $(wildcard packages/*/src) benchmarks/src
 
-.PHONY: demo dev test lint evmap-weights elma-weights
+.PHONY: demo dev test test-install coverage lint evmap-weights elma-weights
 
 demo: $(READY)
 	@$(BIN)/python -m swarmbench.demo
@@ -21,12 +22,31 @@ $(READY): requirements-dev.txt $(wildcard packages/*/pyproject.toml) benchmarks/
 	SWARMCAST_PIN='==0.1.0' $(BIN)/pip install -r requirements-dev.txt
 	touch $@
 
-# Each suite has its own process, and all run even if one fails.
+# Each suite has its own process and one thread, and prints when it ends. All run even if one fails.
+EACH = $(MAKE) --no-print-directory --keep-going --jobs $(JOBS)
+FOLDER = $(firstword $(wildcard packages/$*) $*)
+pytest = printed=$$(OMP_NUM_THREADS=1 $(BIN)/pytest -q $(FOLDER) $(1) 2>&1); status=$$?; \
+	printf '== %s\n%s\n' $(FOLDER) "$$printed"; exit $$status
+
 test: $(READY)
-	@failed=; for name in $(PKG); do \
-		folder=$$name; test -d packages/$$name && folder=packages/$$name; \
-		echo "== $$folder"; $(BIN)/pytest -q $$folder || failed="$$failed $$name"; \
-	done; test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }
+	@$(EACH) $(PKG:%=suite-%)
+
+suite-%:
+	@$(call pytest)
+
+# The branches of each package that its own suite takes.
+coverage: $(READY)
+	@$(EACH) $(patsubst %,coverage-%,$(filter-out tests,$(PKG)))
+
+# Coverage cannot see into a compiled kernel, so the packages that have kernels run them as Python.
+coverage-swarmsim coverage-eventsynth coverage-evmap: export NUMBA_DISABLE_JIT = 1
+coverage-%:
+	@export COVERAGE_FILE=$(abspath $(VENV))/coverage-$*; \
+	$(call pytest,--cov=$(CURDIR)/$(FOLDER)/src --cov-fail-under=90)
+
+# Installs the latest commit in every way that users can. It needs the network and takes minutes.
+test-install: $(READY)
+	$(BIN)/pytest -v tests/installs.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -30,9 +30,7 @@ FORECASTERS = [
 
 @pytest.mark.parametrize("precision", ["32", "bf16-mixed", "16-mixed"])
 @pytest.mark.parametrize("model", SWARM_MODELS + FORECASTERS)
-def test_a_model_trained_on_a_gpu_scores_alike_there_and_on_a_cpu(model, precision, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SWARMCAST_CACHE", str(tmp_path.parent / "cache"))
+def test_a_model_trained_on_a_gpu_scores_alike_there_and_on_a_cpu(model, precision):
     command, data = (evmap.cli, FLOCKS) if model in SWARM_MODELS else (elma.cli, CROWD)
     checkpoint = Path("fit/checkpoints/best.ckpt")
 

@@ -49,8 +49,13 @@ def test_the_bundle_holds_every_package_and_command_at_one_version():
     assert f"SWARMCAST_PIN='=={bundle['project']['version']}'" in (ROOT / "Makefile").read_text()
 
 
-@pytest.mark.parametrize("folder", MEMBERS[:-1], ids=lambda folder: folder.name)
-def test_a_package_declares_what_it_imports(folder):
+@pytest.fixture(scope="module")
+def owners():
+    return importlib.metadata.packages_distributions() | {m.name: [f"swarmcast-{m.name}"] for m in MEMBERS}
+
+
+@pytest.mark.parametrize("folder", MEMBERS, ids=lambda folder: folder.name)
+def test_a_package_declares_what_it_imports(folder, owners):
     project = settings(folder)["project"]
     extras = [
         line
@@ -63,18 +68,15 @@ def test_a_package_declares_what_it_imports(folder):
     imported = set(
         re.findall(r"^\s*(?:import (?=\S+(?: as \w+)?(?:  #.*)?$)|from (?=\S+ import ))(\w+)", sources, re.M)
     )
-    owners = importlib.metadata.packages_distributions() | {m.name: [f"swarmcast-{m.name}"] for m in MEMBERS}
-    for module in imported - sys.stdlib_module_names - {folder.name}:
+    for module in imported - sys.stdlib_module_names - {path.name for path in folder.glob("src/*")}:
         if module in owners:  # v2e is optional and has no distribution
             assert declared & set(map(canonicalize_name, owners[module])), module
 
 
 def test_every_suite_has_a_ci_job():
-    suites = " ".join(
-        re.search(r"suite: \[(.*)\]", (ROOT / ".github/workflows/ci.yml").read_text())[1].split(", ")
-    )
-    assert f"PKG ?= {suites}\n" in (ROOT / "Makefile").read_text()
-    assert set(suites.split()) == {folder.name for folder in MEMBERS} | {"tests"}
+    jobs = re.search(r"suite: \[(.*)\]", (ROOT / ".github/workflows/ci.yml").read_text())[1].split(", ")
+    made = re.search(r"PKG \?= (.*)", (ROOT / "Makefile").read_text())[1].split()
+    assert set(jobs) == set(made) == {folder.name for folder in MEMBERS} | {"tests"}
 
 
 def test_the_simulator_and_the_camera_load_neither_torch_nor_lightning():

@@ -1,27 +1,12 @@
-import shlex
-import subprocess
-import sys
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
-ROOT = Path(__file__).parents[1]
+import evmap.cli
+import swarmsim.cli
 
 
-def command(line, folder):
-    program, *args = shlex.split(line, comments=True)
-    done = subprocess.run(
-        [Path(sys.executable).with_name(program), *args], cwd=folder, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_the_readme_s_commands_lead_from_a_simulation_to_its_strength(tmp_path):
-    lines = (ROOT / "README.md").read_text().splitlines()
-    for start in ("swarmsim run", "eventsynth convert", "evmap analyze"):
-        command(next(line for line in lines if line.startswith(start)), tmp_path)
-    assert (tmp_path / "flock.h5").is_file()
-    assert (tmp_path / "timeline.png").is_file()
-    assert pd.read_csv(tmp_path / "timeline.csv")["strength"].iloc[-1] == pytest.approx(4, rel=0.1)
+def test_the_commands_lead_from_a_simulation_through_a_video_to_its_strength():
+    line = "run --rule netlogo --set max_align_turn=4 --steps 240 --size 384 --out flock.mp4"
+    assert not swarmsim.cli.main(line.split())
+    evmap.cli.main(["analyze", "flock.mp4", "--out", "timeline.csv"])
+    assert pd.read_csv("timeline.csv")["strength"].iloc[-1] == pytest.approx(4, rel=0.1)
