@@ -1,4 +1,4 @@
-"""What the rivals of ELMA have in common: their optimiser, their checks and their row of scores."""
+"""What the rivals of ELMA have in common: their optimiser and their row of scores."""
 
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
@@ -20,10 +20,6 @@ class Baseline(ForecastTask):
     @property
     def predictors(self) -> tuple[str, ...]:
         return (self.label,)
-
-    def build(self, facts: dict) -> None:
-        self.check_settings()  # only here, as a subclass of ForecastTask itself may have any settings
-        super().build(facts)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         rate = self.hparams["learning_rate"]

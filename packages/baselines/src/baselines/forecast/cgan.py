@@ -57,6 +57,7 @@ class CGAN(LatentBaseline):
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
+        self.check_settings()
 
     def build_networks(self) -> None:
         super().build_networks()

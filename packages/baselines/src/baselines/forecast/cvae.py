@@ -37,6 +37,7 @@ class CVAE(LatentBaseline):
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
+        self.check_settings()
 
     def build_networks(self) -> None:
         super().build_networks()

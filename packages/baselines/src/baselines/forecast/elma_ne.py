@@ -27,6 +27,7 @@ class ElmaNE(Baseline):
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
+        self.check_settings()
 
     def build_networks(self) -> None:
         given = self.hparams

@@ -30,6 +30,7 @@ class MLP(Baseline):
     def __init__(self, samples: int = 20, width: int = 192, learning_rate: float = 3e-3) -> None:
         super().__init__()
         self.save_hyperparameters()
+        self.check_settings()
 
     def build_networks(self) -> None:
         samples, width = self.hparams["samples"], self.hparams["width"]

@@ -155,6 +155,7 @@ class Next(Baseline):
     def __init__(self, size: Literal["paper", "small"] = "small", learning_rate: float = 5e-3) -> None:
         super().__init__()
         self.save_hyperparameters()
+        self.check_settings()
         self.size = SIZES[size]
 
     def build_networks(self) -> None:

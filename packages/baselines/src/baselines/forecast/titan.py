@@ -110,6 +110,7 @@ class TITAN(Baseline):
     def __init__(self, size: Literal["paper", "small"] = "small", learning_rate: float = 5e-3) -> None:
         super().__init__()
         self.save_hyperparameters()
+        self.check_settings()
 
     def build_networks(self) -> None:
         (hidden, width), schema = SIZES[self.hparams["size"]], self.schema
