@@ -11,7 +11,7 @@ from swarmbench.plan import make_plan
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("SWARMCAST_CACHE", "WANDB_DATA_DIR", "WANDB_CACHE_DIR"):
-        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+        monkeypatch.setenv(name, str(tmp_path.parent / name.lower()))
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 import json
+import os
 import struct
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -57,6 +59,25 @@ def test_a_partial_report_has_mean_spread_cost_baseline_and_the_paper_s_figures_
     assert "--overwrite" in refused(*args)
 
 
+def test_the_report_s_command_can_be_pasted_and_a_paper_s_costs_are_not_taken_for_ours(planned):
+    published = {"A paper": {"columns": ["parameters"], "rows": {"theirs": [7]}}}
+    plan = planned("my own.yaml", **BASE, rows={"a": None}, published=published, given={"model.x": "[1, 2]"})
+    finish(plan.runs[0], 1.0)
+    ours, _, theirs = report.write_report(plan, Path("out"), False).page.read_text().partition("## The paper")
+    assert "    swarmbench run 'my own.yaml' --size cpu --model.x '[1, 2]'\n" in ours
+    assert ("theirs" in ours, "theirs" in theirs) == (False, True)
+
+
+def test_a_row_whose_own_module_was_edited_after_training_is_named(planned):
+    Path("own.py").touch()
+    plan = planned(**BASE, rows={"shipped": None, "mine": {"model": "own.Model"}})
+    for run in plan.runs:
+        finish(run, 1.0)
+    assert "--redo" not in report.write_report(plan, Path("before"), False).scores
+    os.utime("own.py", (time.time() + 5,) * 2)
+    assert "its module:** mine. Pass `--redo" in report.write_report(plan, Path("after"), False).scores
+
+
 def test_the_mean_of_folds_counts_each_once_and_needs_them_all(planned):
     rows = {"whole": {"seeds": [0, 1]}, "part": {"model.width": 1}}
     plan = planned(**BASE, folds={"data.fold": ["a", "b"]}, rows=rows)
@@ -75,6 +96,12 @@ def test_rows_on_other_data_get_their_own_baseline(planned):
     lines = table.summarise(plan, table.finished_runs(plan)).query("kind == 'trivial'")
     expected = {"constant velocity, as for a": 4, "constant velocity, as for c": 5}
     assert lines.set_index("row")["minADE"].to_dict() == expected
+
+
+def test_a_column_may_be_named_in_any_letter_case(planned):
+    plan = planned(**BASE | {"columns": ["MINFDE", "minADE"]}, rows={"a": None})
+    lines = pd.DataFrame({"kind": ["model"], "minADE": 1.0, "minFDE": 2.0, "topADE": 3.0})
+    assert table.score_columns(plan, lines) == ["minFDE", "minADE"]
 
 
 def test_a_name_stays_text_in_the_csv_and_the_plot(planned):

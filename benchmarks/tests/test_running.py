@@ -50,8 +50,9 @@ def wait_for(condition):
 
 
 def test_seeds_share_one_calibration_a_diverging_row_fails_alone_and_finished_runs_are_kept(
-    planned, in_process, refused, capsys
+    planned, in_process, refused, capsys, monkeypatch
 ):
+    monkeypatch.setattr(worker, "BUDGET_TOLERANCE", float("inf"))
     rows = {
         "wild": {"like": "MLP", "model.learning_rate": 1e30, "smoke": {"max_steps": 5}},
         "MLP": {"smoke": {"budget_s": 0.1, "seeds": [0, 1]}},
@@ -71,6 +72,14 @@ def test_seeds_share_one_calibration_a_diverging_row_fails_alone_and_finished_ru
     assert runs[1].result()["id"] != second["id"]
     cli.main([*RUN, "--only", "MLP"])
     assert "2 of 2 runs had finished" in capsys.readouterr().out
+
+
+def test_a_fit_that_misses_its_budget_is_repeated_with_corrected_steps(planned, in_process, monkeypatch):
+    monkeypatch.setattr(worker, "_calibrate", lambda *_: 1)
+    (run,) = planned(size="smoke", **TINY, rows={"MLP": {"smoke": {"budget_s": 0.5}}}).runs
+    worker.perform([run])
+    (calibration,) = run.family.glob("steps-*.json")
+    assert 1 < run.result()["training"]["steps"] == int(calibration.read_text())
 
 
 def test_a_swarm_model_is_trained_once_for_two_tests_and_stands_beside_the_oracle(planned, in_process):
@@ -190,7 +199,10 @@ def test_one_option_submits_a_job_array_to_slurm(planned, refused, monkeypatch):
         Path("bin", name).write_text(f"#!/bin/sh\nexec 2>/dev/null\n{script}\n")
         Path("bin", name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}")
-    good, _ = planned(size="smoke", **TINY, rows={"MLP": None, "bad": {"speed": "absent"}}).runs
+    Path("own.py").write_text("import baselines\nclass Model(baselines.MLP): ...")  # as in the tutorial
+    good, _ = planned(
+        size="smoke", **TINY, rows={"a": {"model": "own.Model"}, "bad": {"speed": "absent"}}
+    ).runs
     assert "partition" in refused(*RUN, "--slurm", "queue=fast")
     message = refused(*RUN, "--slurm", "partition=fast", "--jobs", "2")
     assert "FAILED: bad. swarmbench.speed.absent failed" in message

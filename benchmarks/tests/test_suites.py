@@ -12,7 +12,7 @@ from lightning.pytorch import Trainer
 
 from swarmbench import cli, suite
 from swarmbench.budget import batches_within
-from swarmbench.plan import select
+from swarmbench.plan import select, write_json
 
 BASE = {"command": "elma", "defaults": {"model": "Elma", "budget_s": 10}}
 
@@ -65,12 +65,22 @@ def test_a_row_beats_the_defaults_a_size_beats_its_row_and_the_command_line_beat
     assert (run.budget_s, run.max_steps, run.test) == (3, None, {})
 
 
+def test_a_suite_typed_in_another_letter_case_or_with_empty_keys_has_the_same_runs(planned):
+    Path("clean.yaml").write_text("extends: elma-table2\nrows:\n  MLP:\n  b: {like: cVAE}")
+    Path("typed.yaml").write_text(
+        "extends: ELMA-Table2\ntitle:\nnotes:\ndefaults:\nrows:\n  mlp:\n  b:\n    like: cvae\n    cpu:\n"
+    )
+    clean, typed = ([run.result_path for run in planned(name).runs] for name in ("clean.yaml", "typed.yaml"))
+    assert typed == clean
+
+
 def test_another_data_set_drops_only_the_crowd_s_own_settings(planned):
     plan = planned("elma-table2", "smoke", {"data": "titan", "data.root": "here"})
     data = {name: value for name, value in plan.runs[0].settings.items() if name.startswith("data")}
     root = str(Path.cwd() / "here")
     assert data == {"data": "titan", "data.root": root, "data.batch_size": "4", "data.eval_windows": "4"}
-    assert (plan.label, plan.options) == ("elma-table2-titan-smoke", ["--data titan", "--data.root DIR"])
+    assert plan.label == "elma-table2-titan-smoke"
+    assert plan.options == ["--data", "titan", "--data.root", "DIR"]
 
 
 def test_every_first_seed_comes_before_any_second_and_parts_can_be_picked(planned):
@@ -103,6 +113,8 @@ def test_a_budget_buys_the_batches_whose_times_add_up_to_it(batches, epoch, firs
         ("rows: {a: {like: b}}", "no earlier row"),
         ("rows: {off: {model: Elma}}", "row 'off' cannot run"),
         ("rows: {a: {speed: ../x}}", "rows > a > speed"),
+        ("published: {a: {columns: [x], rows: {b: []}}}", "one value for each column"),
+        ("published: {a: {columns: [seeds], rows: {}}}", "column 'seeds' of its own"),
         ("extends: bad.yaml", "extends itself"),
         ("a: &a [*a]", "more than 50,000 values"),
         ("rows: !!python/object/apply:os.mkdir [made]", "not valid YAML"),
@@ -131,6 +143,14 @@ def test_a_bad_option_gets_one_line(refused, args, expected):
     message = refused(*args.split())
     assert expected in message
     assert message.count("\n") == 1
+
+
+def test_a_listed_suite_shows_each_run_s_length_and_the_folder_of_a_finished_one(planned, capsys):
+    first, _ = planned(**BASE, rows={"a": None, "b": {"max_steps": 3}}).runs
+    write_json(first.result_path, {"scores": {}})
+    cli.main(["list", "mine.yaml"])
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines == ["mine 1 of 2 runs", f"a, seed 0 10 s {first.folder}", "b, seed 0 3 steps to do"]
 
 
 def test_listing_the_suites_needs_no_torch():

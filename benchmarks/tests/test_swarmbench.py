@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,32 @@ def test_the_oracle_is_nearly_exact_just_before_convergence_and_always_looks_ahe
     assert oracle.predict(run, rule, truth + 10, 4, rng) > truth + 10
 
 
-def test_every_way_of_recording_a_flock_beats_the_best_constant():
-    table = analysis.flock_table(None, "val", 1)  # of strength 1.5, where the constant is two thirds off
-    assert len(table) == 5
-    assert table["strength EOT"].max() < 0.5
+def test_the_oracle_s_command_states_its_score_and_its_protocol(capsys):
+    oracle.main(["--split", "val", "--sequences", "1", "--futures", "2", "--every", "200"])
+    eot, protocol = capsys.readouterr().out.removeprefix("Oracle convergence EOT: ").split(" ", 1)
+    assert 0 < float(eot) < 1
+    assert "1 of the 149 val flocks, 2 futures every 200 ms" in protocol
+    with pytest.raises(SystemExit):
+        oracle.main(["--futures", "0"])
+
+
+def printed_table(capsys):
+    _, *lines = capsys.readouterr().out.splitlines()
+    return [cells[1:] for line in lines if len(cells := re.split(r"\s{2,}", line.strip())) > 1]
+
+
+def test_every_way_of_recording_a_flock_beats_the_best_constant(capsys):
+    analysis.main(
+        ["--split", "val", "--sequences", "1"]
+    )  # of strength 1.5, where the constant is two thirds off
+    errors = [float(cells[0]) for cells in printed_table(capsys)]
+    assert len(errors) == 5
+    assert max(errors) < 0.5
+
+
+def test_the_polarization_of_rendered_tracks_is_near_their_own(capsys):
+    swarmsim.save("flock.npz", swarmsim.simulate(swarmsim.NetLogo(5.0), steps=60, seed=3))
+    analysis.main(["--sequences", "0", "--tracks", "flock.npz"])
+    errors = [float(cells[0]) for cells in printed_table(capsys)]
+    assert len(errors) == 2
+    assert max(errors) < 0.1

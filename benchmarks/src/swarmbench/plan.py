@@ -81,6 +81,12 @@ class Run:
         """Return the result, if there is one."""
         return read_json(self.result_path)
 
+    def outdated(self) -> bool:
+        """Tell whether the model's class is in the working folder, and was edited after training began."""
+        module = Path(self.settings.get("model", "").rpartition(".")[0].replace(".", "/") + ".py")
+        began = self.folder / "fit" / "config.yaml"
+        return module.is_file() and began.is_file() and module.stat().st_mtime > began.stat().st_mtime
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -88,7 +94,7 @@ class Plan:
 
     Attributes:
         label: The name of its report's files and of its W&B group.
-        options: The command line's changes, as they would be typed, with any folder left out.
+        options: The words of the command line's changes, with any folder left out.
         runs: In the order of the rows.
     """
 
@@ -112,7 +118,8 @@ def make_plan(suite: Suite, size: str, given: Layer, root: Path) -> Plan:
     shown |= {"budget_s": f"{given.budget_s:g}"} if given.budget_s else {}
     parts = [suite.name, changes.get("data"), size, digest(shown)[:6] if shown.keys() - DATA_CHOICE else None]
     label = slug("-".join(filter(None, parts)))
-    return Plan(suite, size, label, [f"--{name} {value}" for name, value in shown.items()], runs)
+    options = [word for name, value in shown.items() for word in (f"--{name}", value)]
+    return Plan(suite, size, label, options, runs)
 
 
 def _runs(

@@ -1,6 +1,7 @@
 """Suite files: which models are trained on what, for how long, and what the report shows."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +15,8 @@ from pydantic import (
     JsonValue,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -24,6 +27,7 @@ MOST_BYTES, MOST_VALUES, MOST_ANCESTORS = 2**18, 50_000, 8
 
 SETTING = re.compile(r"model|data|(model|data|trainer)\.[\w.]+")
 RESERVED = ("trainer.max_steps", "trainer.max_epochs", "trainer.max_time", "trainer.devices")
+LABELS = ["row", "kind", "fold", "seeds", "auxiliary labels", "hardware", "source"]  # a report's own columns
 
 
 def check_settings(settings: dict[str, Any]) -> dict[str, Any]:
@@ -45,6 +49,13 @@ class Strict(BaseModel):
     """A part of a suite file, in which an unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _empty_is_default(cls, value: Any, info: ValidationInfo) -> Any:
+        """Accept a key with nothing under it, as when its lines are commented out."""
+        field = cls.model_fields.get(str(info.field_name))
+        return field.get_default() if value is None and field and not field.is_required() else value
 
 
 class Oracle(Strict):
@@ -105,6 +116,8 @@ class Published(Strict):
     def _check(self) -> Self:
         if any(len(values) != len(self.columns) for values in self.rows.values()):
             raise UserError("Give each row one value for each column, null where there is none")
+        if taken := set(self.columns) & set(LABELS):
+            raise UserError(f"The report has a column {min(taken)!r} of its own. Give this one another name")
         return self
 
 
@@ -129,12 +142,14 @@ class Suite:
 
     Attributes:
         name: Its file's name, without the suffix.
+        argument: What a command calls it: that name if it is shipped, or else its file's whole name.
         file: Its keys, and those of its ancestors that it leaves out.
         defaults: Every ancestor's defaults and then its own.
         known: What is said about each of its own and its ancestors' rows, the earliest first.
     """
 
     name: str
+    argument: str
     file: SuiteFile
     defaults: list[Row]
     known: dict[str, list[Row]]
@@ -157,20 +172,27 @@ def load(name: str, beside: Path = Path(), depth: int = 0) -> Suite:
     if depth > MOST_ANCESTORS:
         raise UserError(f"{path} extends itself, or more than {MOST_ANCESTORS} suites. Check `extends`.")
     own = _read(path)
-    parent = load(own.extends, path.parent, depth + 1) if own.extends else Suite("", own, [], {})
+    parent = load(own.extends, path.parent, depth + 1) if own.extends else Suite("", "", own, [], {})
     known = dict(parent.known)
     for title, row in own.rows.items():
         row = row or Row()
-        if row.like is not None and row.like not in known:
+        earlier = _as_spelled(row.like, known) if row.like else _as_spelled(title, parent.known)
+        if row.like is not None and earlier not in known:
             raise UserError(
                 f"{path}: row {title!r} is like {row.like!r}, which is no earlier row. "
                 f"Choose from {', '.join(known) or 'none'}."
             )
-        known[title] = [*known.get(row.like or title, []), row]
+        known[title] = [*known.get(earlier, []), row]
     file = parent.file.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
     if not file.rows:
         raise UserError(f"{path} has no rows. Add some under `rows:`, as the shipped suites in {SHIPPED} do.")
-    return Suite(path.stem, file, [*parent.defaults, own.defaults], known)
+    argument = path.stem if path.parent == SHIPPED else path.name
+    return Suite(path.stem, argument, file, [*parent.defaults, own.defaults], known)
+
+
+def _as_spelled(name: str, rows: Collection[str]) -> str:
+    """Return the row that a name means in any letter case, or else the name."""
+    return name if name in rows else next((row for row in rows if row.casefold() == name.casefold()), name)
 
 
 def _read(path: Path) -> SuiteFile:

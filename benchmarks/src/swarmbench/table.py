@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from swarmbench.plan import Plan, Run
+from swarmbench.suite import LABELS
 
 TRIVIAL = ("best constant", "time only", "constant velocity", "repeat the last action", "the true futures")
 KINDS = ("model", "trivial", "oracle", "paper")
 MEAN = "mean of folds"
 SPREAD = " sd"
 COSTS = ["parameters", "GFLOP", "latency ms", "steps", "training s", "budget s"]
-LABELS = ["row", "kind", "fold", "seeds", "auxiliary labels", "hardware", "source"]
 
 Finished = list[tuple[Run, dict[str, Any]]]
 
@@ -49,7 +49,8 @@ def score_columns(plan: Plan, table: pd.DataFrame) -> list[str]:
     """Name the scores to show: those of the suite's `columns` that were measured, or else all."""
     ours = table[table["kind"] != "paper"].dropna(axis="columns", how="all")
     measured = [name for name in ours if name not in (*LABELS, *COSTS) and not name.endswith(SPREAD)]
-    return [name for name in plan.suite.file.columns if name in measured] or measured
+    wanted = plan.suite.file.columns
+    return [name for typed in wanted for name in measured if name.casefold() == typed.casefold()] or measured
 
 
 def _line(part: pd.DataFrame) -> dict[str, Any]:

@@ -29,6 +29,7 @@ FIT_DEFAULTS = {
     "trainer.log_every_n_steps": "10",
 }
 KEPT_FOR_TEST = ("model", "data")  # naming a class lets a checkpoint load it
+BUDGET_TOLERANCE = 0.2  # a fit that misses its time by a larger share is repeated once
 
 
 def finished(run: Run) -> bool:
@@ -106,19 +107,25 @@ def _score(run: Run) -> dict[str, Any]:
 
 
 def _fit(run: Run, settings: dict[str, str], machine: str) -> dict[str, Any]:
-    steps = run.max_steps or _calibrate(run, settings, machine)
-    ours = {"trainer.max_steps": str(steps), "trainer.callbacks+": "swarmbench.budget.Stopwatch"}
-    _call(run, "fit", run.folder / "fit", settings | ours)
-    training = read_json(run.folder / "fit" / "training.json") | {"hardware": machine}
+    def train(steps: int) -> dict[str, Any]:
+        ours = {"trainer.max_steps": str(steps), "trainer.callbacks+": "swarmbench.budget.Stopwatch"}
+        _call(run, "fit", run.folder / "fit", settings | ours)
+        return read_json(run.folder / "fit" / "training.json") | {"hardware": machine}
+
+    calibration = run.family / f"steps-{slug(machine)}.json"
+    training = train(run.max_steps or _calibrate(run, settings, calibration))
+    if not run.max_steps and abs((spent := training["training s"] / run.budget_s) - 1) > BUDGET_TOLERANCE:
+        steps = max(1, round(training["steps"] / spent))
+        write_json(calibration, steps)
+        training = train(steps)
     write_json(run.folder / "fit.json", training)
     return training
 
 
-def _calibrate(run: Run, settings: dict[str, str], machine: str) -> int:
+def _calibrate(run: Run, settings: dict[str, str], path: Path) -> int:
     """Return the steps that fit the budget on this hardware. The first seed to ask finds out for all."""
     from swarmbench.budget import Calibrated
 
-    path = run.family / f"steps-{slug(machine)}.json"
     with _lock(path):
         if read_json(path) is None:
             trial = (
