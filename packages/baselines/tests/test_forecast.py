@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import baselines
+from baselines.forecast.baseline import Baseline
 from baselines.forecast.next import SIZES, FocalDecoder
 from baselines.forecast.titan import LEAST_SCALE, gaussian_nll
 from elma.batch import Batch, Tracks
@@ -210,6 +211,20 @@ def test_a_checkpoint_from_the_command_scores_as_it_did_in_training(name, run):
     (best,) = (state["best_model_score"] for state in checkpoint["callbacks"].values() if state["monitor"])
     assert table.index[0] == getattr(baselines, name).label
     assert table["minADE"].iloc[0] == pytest.approx(float(best))
+
+
+def test_a_model_of_one_s_own_may_have_a_setting_of_zero():
+    class Own(Baseline):
+        label = "own"
+        forecast = losses = build_networks = lambda *_: None
+
+        def __init__(self, dropout=0.0):
+            super().__init__()
+            self.save_hyperparameters()
+
+    model = Own()
+    model.build(asdict(CAMERA))
+    assert model.schema == CAMERA
 
 
 def test_an_impossible_setting_is_named(run, capsys):

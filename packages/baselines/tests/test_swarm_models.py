@@ -12,6 +12,7 @@ from evmap import cli, training
 from evmap.data.batch import Batch
 from evmap.data.filming import film
 from trainkit.checkpoint import load_model
+from trainkit.errors import UserError
 
 MODELS = {
     "SlowFast": {},
@@ -145,9 +146,10 @@ def test_a_checkpoint_gives_the_same_timelines_from_the_command_and_from_python(
     model = load_model(checkpoints(key), evmap.SwarmTask)
     assert pd.read_csv(folder / "results.csv")["predictor"][0] == key.partition("-")[0]
     with torch.no_grad():
-        expected = model.predict_step(Batch.of([model.read(data, name) for name in data.sources("test")]))
+        batch = Batch.of([model.read(data, name) for name in data.sources("test")])
+        expected = torch.cat([timeline["strength"] for _, _, timeline in model.timelines(batch)])
     written = pd.read_csv(folder / "predictions.csv")
-    assert written["strength"].tolist() == pytest.approx(expected["strength"].tolist(), rel=1e-5)
+    assert written["strength"].tolist() == pytest.approx(expected.tolist(), rel=1e-5)
     assert set(written["true_strength"]) == {20, 40}
     assert written["t_ms"].min() <= 8
 
@@ -174,6 +176,11 @@ def test_a_frame_model_refuses_what_has_no_frames(data, checkpoints, capsys):
         with pytest.raises(SystemExit):
             run(f"test {line} --ckpt_path", checkpoints("SlowFast"))
         assert expected in capsys.readouterr().err
+
+
+def test_a_sequence_needs_a_window():
+    with pytest.raises(UserError, match=r"model\.windows is 0"):
+        baselines.AEGNN(windows=0)
 
 
 def test_aegnn_analyses_a_recording(data, checkpoints):

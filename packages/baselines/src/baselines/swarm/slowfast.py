@@ -84,6 +84,8 @@ class SlowFastNetwork(nn.Module):
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(slow_in + fast_in, outputs))
         nn.init.normal_(self.head.get_parameter("1.weight"), std=0.01)
 
+    # In bfloat16 on a CPU, the gradient of a convolution over two frames now and then holds stray memory.
+    @torch.autocast("cpu", enabled=False)
     def forward(self, frames: Tensor, counts: Tensor) -> Tensor:
         video, layout = as_video(frames, self.channels), torch.channels_last_3d
         slow = self.slow_stem(video[:, :, ALPHA - 1 :: ALPHA].clone(memory_format=layout))
