@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,16 @@ def test_a_signal_keeps_the_earlier_file_and_the_next_run_works(
     assert (process.returncode, Path("a.gif").read_text()) == (status, "earlier")
     assert name == "SIGKILL" or set(Path().iterdir()) == before
     assert main(f"{line} --stop-time 0.002".split()) == 0
+
+
+def test_a_signal_that_comes_during_a_finalizer_is_not_lost(run, monkeypatch):
+    def work(args):
+        weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+        for _ in range(2000):
+            time.sleep(0.005)
+
+    monkeypatch.setattr("eventsynth.cli.commands.info", work)
+    assert run("info a.h5", status=143) == ""
 
 
 def test_an_install_with_nowhere_to_cache_kernels_still_loads(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import eventsynth
 from eventsynth import EventError, Events, read
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,16 @@
 """The ``eventsynth`` command."""
 
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
+from eventsynth.cli.signals import ending_on_signals
 from eventsynth.errors import EventError
 
 
+@ending_on_signals()
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    # Being told to end then removes unfinished files, as Ctrl-C does.
-    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         from eventsynth.cli import arguments, commands  # here, so that Ctrl-C is answered while NumPy loads
 
@@ -32,6 +31,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("eventsynth: interrupted; no unfinished file was kept.", file=sys.stderr)
         return 130
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
     return 0

@@ -72,7 +72,7 @@ def open_film(
             check_length(count + 1)
             shades = (picture.clip(-full_scale, full_scale) + full_scale).astype(np.uint8)
             shades = np.pad(shades.repeat(zoom, 0).repeat(zoom, 1), padding, mode="edge")
-            frame = av.VideoFrame.from_ndarray((shades, palette), format="pal8")  # type: ignore[arg-type]
+            frame = av.VideoFrame.from_ndarray((shades, palette), format="pal8")
             frame.pts, count = count, count + 1
             container.mux(stream.encode(frame))
 

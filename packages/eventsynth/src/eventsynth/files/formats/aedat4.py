@@ -12,6 +12,8 @@ from xml.etree import ElementTree
 import flatbuffers
 import numpy as np
 import pyarrow as pa
+from flatbuffers.number_types import Int32Flags, Int64Flags
+from flatbuffers.table import Table
 
 from eventsynth.errors import EventError
 from eventsynth.events import MAX_TIME_US, Columns, Events
@@ -23,6 +25,9 @@ _EVENT = np.dtype({"names": list("txyp"), "formats": ["<i8", "<i2", "<i2", "i1"]
 _CODECS = {0: None, 1: "lz4", 2: "lz4", 3: "zstd", 4: "zstd"}
 _MAX_PACKET_BYTES = 2**28
 _PACKET_EVENTS = 2**14
+# Where the header's and a packet's FlatBuffer tables list their fields.
+_CODEC_SLOT, _INDEX_SLOT, _DESCRIPTION_SLOT = 4, 6, 8
+_EVENTS_SLOT = 4
 
 _DESCRIPTION = """<dv version="2.0">
 <node name="outInfo" path="/outInfo/">
@@ -43,27 +48,18 @@ _DESCRIPTION = """<dv version="2.0">
 """
 
 
-def _number(code: str, buffer: bytes, at: int) -> int:
-    return struct.unpack_from(code, buffer, at)[0]
+def _root(buffer: bytes) -> Table:
+    return Table(buffer, struct.unpack_from("<I", buffer)[0])
 
 
-def _field(buffer: bytes, index: int) -> int:
-    """Return where a field of a FlatBuffer's root table lies, or 0 if it is left out."""
-    table = _number("<I", buffer, 0)
-    directory = table - _number("<i", buffer, table)
-    entry = 4 + 2 * index
-    offset = _number("<H", buffer, directory + entry) if entry < _number("<H", buffer, directory) else 0
-    return offset and table + offset
-
-
-def _vector(buffer: bytes, index: int, item_bytes: int) -> memoryview:
-    if not (field := _field(buffer, index)):
+def _vector(table: Table, slot: int, item_bytes: int) -> memoryview:
+    if not (field := table.Offset(slot)):
         return memoryview(b"")
-    start = field + _number("<I", buffer, field) + 4
-    stop = start + _number("<I", buffer, start - 4) * item_bytes
-    if stop > len(buffer):
+    start = table.Vector(field)
+    stop = start + table.VectorLen(field) * item_bytes
+    if stop > len(table.Bytes):
         raise EventError("It is damaged: a packet is shorter than it claims.")
-    return memoryview(buffer)[start:stop]
+    return memoryview(table.Bytes)[start:stop]
 
 
 def _take(file: BinaryIO, count: int) -> bytes:
@@ -76,7 +72,7 @@ def _take(file: BinaryIO, count: int) -> bytes:
 
 
 def _take_sized(file: BinaryIO) -> bytes:
-    return _take(file, _number("<I", _take(file, 4), 0))
+    return _take(file, int.from_bytes(_take(file, 4), "little"))
 
 
 def _event_stream(description: bytes) -> tuple[int, Size]:
@@ -91,12 +87,12 @@ def _event_stream(description: bytes) -> tuple[int, Size]:
 def open_source(file: BinaryIO, hints: Hints) -> Source:
     """Open a recording, passing over the packets of its other streams."""
     _take(file, len(_MAGIC))
-    header = _take_sized(file)
-    codec = _CODECS[_number("<i", header, at) if (at := _field(header, 0)) else 0]
-    stream, size = _event_stream(bytes(_vector(header, 2, 1)))
+    header = _root(_take_sized(file))
+    codec = _CODECS[header.GetSlot(_CODEC_SLOT, 0, Int32Flags)]
+    stream, size = _event_stream(bytes(_vector(header, _DESCRIPTION_SLOT, 1)))
     file_end = file.tell() + bytes_left(file)
     # A recorder that was stopped abruptly leaves no index.
-    index_at = _number("<q", header, at) if (at := _field(header, 1)) else -1
+    index_at = header.GetSlot(_INDEX_SLOT, -1, Int64Flags)
     if index_at > file_end:
         raise EventError(f"It is truncated: it has {file_end:,} of at least {index_at:,} bytes.")
     packets_end = file_end if index_at < 0 else index_at
@@ -108,9 +104,8 @@ def open_source(file: BinaryIO, hints: Hints) -> Source:
             data = _take(file, length)
             if owner == stream:
                 packet = pa.BufferReader(data)
-                pending += _vector(
-                    _take_sized(pa.CompressedInputStream(packet, codec) if codec else packet), 0, 16
-                )
+                unpacked = _take_sized(pa.CompressedInputStream(packet, codec) if codec else packet)
+                pending += _vector(_root(unpacked), _EVENTS_SLOT, _EVENT.itemsize)
             if len(pending) >= BLOCK_EVENTS * _EVENT.itemsize or file.tell() >= packets_end:
                 rows = np.frombuffer(pending, _EVENT)
                 yield Columns(*(rows[name].copy() for name in "txyp"))
