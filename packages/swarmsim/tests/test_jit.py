@@ -1,7 +1,6 @@
-import subprocess
-import sys
+from swarmsim.jit import kernel
 
 
-def test_the_command_starts_without_numba():
-    code = "import sys, swarmsim.commands; print('numba' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+def test_a_kernel_that_has_nowhere_to_be_cached_still_compiles():
+    typed_at_the_prompt = eval("lambda x: 2 * x")
+    assert kernel(typed_at_the_prompt)(21) == 42

@@ -1,3 +1,5 @@
+import pickle
+
 import lightning
 import numpy as np
 import pytest
@@ -38,8 +40,9 @@ def test_two_processes_share_an_odd_number_of_runs_without_repeating_one(tmp_pat
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     generator = FlockGenerator(FlockDataset(NetLogo(), range(5), steps=4), tmp_path / "runs")
+    generator = pickle.loads(pickle.dumps(generator))  # as spawning would; forking spares importing torch
     # A run that was made twice would fail, because its file would exist.
-    lightning.Trainer(strategy="ddp_spawn", devices=2, **QUIET).predict(generator, return_predictions=False)
+    lightning.Trainer(strategy="ddp_fork", devices=2, **QUIET).predict(generator, return_predictions=False)
     for seed in range(5):
         expected = swarmsim.simulate(NetLogo(), steps=4, seed=seed).positions
         np.testing.assert_array_equal(swarmsim.load(tmp_path / "runs" / f"{seed}.npz").positions, expected)

@@ -223,6 +223,6 @@ def test_runs_too_large_for_memory_are_refused_with_a_remedy():
 
 
 def test_importing_swarmsim_and_its_command_loads_no_heavy_library():
-    heavy = "{'torch', 'lightning', 'agentpy', 'pandas', 'matplotlib', 'av'}"
+    heavy = "{'torch', 'lightning', 'agentpy', 'pandas', 'matplotlib', 'av', 'numba'}"
     code = f"import sys, swarmsim.commands; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -138,6 +138,11 @@ def test_marks_whose_meaning_is_clear_need_no_option(read, cells, position):
     assert_allclose(read(f"frame\tagent\tx\ty\n0\ta\t{cells}\n", world=2000).positions, [[position]])
 
 
+@pytest.mark.parametrize("row", ["1,200;a;1.5;2", "1.200;a;1,5;2", "1 200;a;1;2"])
+def test_a_frame_number_may_group_its_thousands(read, row):
+    assert read(f"frame;agent;x;y\n{row}\n").first_tick == 1200
+
+
 def test_an_agent_s_name_never_reaches_a_spreadsheet(read, tmp_path):
     swarmsim.save(tmp_path / "out.csv", read("frame,agent,x,y\n0,=1+1,1,2\n0,@SUM(A1),3,4\n"))
     assert [row.split(",")[1] for row in (tmp_path / "out.csv").read_text().splitlines()] == [

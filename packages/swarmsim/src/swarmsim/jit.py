@@ -25,7 +25,8 @@ class _Deferred:
         try:
             return njit(**self._options)(self._function)
         except RuntimeError:  # no cache folder is writable, or the function has no source file
-            return njit(**self._options | {"cache": False})(self._function)
+            self._options["cache"] = False
+            return njit(**self._options)(self._function)
 
     @property
     def _numba_type_(self) -> Any:

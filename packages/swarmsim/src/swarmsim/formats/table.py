@@ -28,6 +28,7 @@ _HEADER_LINES = 50
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 # A number whose thousands are grouped beyond doubt: by blanks, or by commas before a decimal point.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}((\s\d{3})+(\.\d+)?|(,\d{3})+\.\d+)")
+_GROUPED_WHOLE = re.compile(r"[1-9]\d{0,2}([\s,]\d{3})+")
 _CAPTION_ROWS = 3  # TrackMate writes this many under its header
 _COPIES_OF_POSITIONS = 6  # alive at once while a run is built
 _ROWS_PER_WRITE = 2**18
@@ -67,7 +68,7 @@ def read_table(path: Path, world: World | None, decimal: str | None) -> Run:
     coordinates = cells.drop(columns=["frame", "agent"])
     decimal = decimal or _decimal_mark(coordinates, header.separator)
     points = np.column_stack([_coordinates(coordinates[axis], decimal) for axis in coordinates])
-    frames = _numbers(cells["frame"], decimal)
+    frames = _numbers(cells["frame"], decimal, _GROUPED_WHOLE)
     _refuse(
         cells["frame"],
         ~((frames >= 0) & (frames < LAST_TICK) & (frames == np.rint(frames))),
@@ -184,7 +185,7 @@ def _decimal_mark(coordinates: pd.DataFrame, separator: str) -> str:
     return mark
 
 
-def _numbers(cells: pd.Series, decimal: str) -> np.ndarray:
+def _numbers(cells: pd.Series, decimal: str, grouped: re.Pattern[str] = _GROUPED) -> np.ndarray:
     """Return the cells as numbers, with NaN for any that is not one."""
     # With decimal commas a point can only group thousands, so after the swap a comma always does.
     text = cells.str.translate(str.maketrans(",.", ".,")) if decimal == "," else cells
@@ -192,7 +193,7 @@ def _numbers(cells: pd.Series, decimal: str) -> np.ndarray:
     values = pd.to_numeric(text, errors="coerce").to_numpy(float, copy=True)
     unread = np.isnan(values)
     values[unread] = [
-        float(re.sub(r"[\s,]", "", cell)) if _GROUPED.fullmatch(cell) else np.nan
+        float(re.sub(r"[\s,]", "", cell)) if grouped.fullmatch(cell) else np.nan
         for cell in text[unread].tolist()
     ]
     return values
