@@ -1,6 +1,7 @@
 import shutil
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
@@ -123,7 +124,10 @@ def test_a_model_tells_actions_apart_that_show_only_in_the_picture(untrained, fi
 
 
 @pytest.mark.realdata
-def test_a_pretrained_backbone_tells_the_actions_apart(public_data, fit, run):
+def test_a_pretrained_backbone_tells_the_actions_apart(public_data, fit, run, monkeypatch):
+    # The boxes have few pixels, and the usual input of 224×224 would only take twelve times as long.
+    small = partial(timm.create_model, pretrained_cfg_overlay={"input_size": (3, 64, 64)})
+    monkeypatch.setattr(timm, "create_model", small)
     try:
         Backbone(PRETRAINED)
     except UserError as error:

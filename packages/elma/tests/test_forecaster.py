@@ -252,6 +252,12 @@ def test_a_wrong_option_is_refused_before_the_table_is_read(option, message, cap
     assert message in capsys.readouterr().err
 
 
+def test_only_the_first_six_scenes_are_drawn(straight):
+    tracks = pd.concat([walkers(2.5, names=["a"]).assign(scene=number) for number in range(7)])
+    figure = elma.plot_futures(tracks, straight.forecast(tracks, 2.5, samples=1))
+    assert (len(figure.axes), figure.get_suptitle()) == (6, "The first 6 of 7 scenes")
+
+
 def drawn(tracks, futures):
     """Return the samples' paths in the first panel, in no order."""
     panel = elma.plot_futures(tracks, futures).axes[0]

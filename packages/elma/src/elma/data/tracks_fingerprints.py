@@ -1,4 +1,7 @@
-"""Names for stretches of tracks that depend on their content alone, whatever file holds them."""
+"""Names for stretches of tracks that depend on their content alone, whatever file holds them.
+
+Checkpoints store these names, so the hash must never change.
+"""
 
 import numpy as np
 
