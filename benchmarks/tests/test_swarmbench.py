@@ -1,10 +1,12 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 
+import evmap
 import swarmsim
 from swarmbench import analysis, demo, oracle
 
@@ -49,10 +51,10 @@ def printed_table(capsys):
     return [cells[1:] for line in lines if len(cells := re.split(r"\s{2,}", line.strip())) > 1]
 
 
-def test_every_way_of_recording_a_flock_beats_the_best_constant(capsys):
-    analysis.main(
-        ["--split", "val", "--sequences", "1"]
-    )  # of strength 1.5, where the constant is two thirds off
+def test_every_way_of_recording_a_flock_beats_the_best_constant(capsys, monkeypatch):
+    # At this strength a flock aligns soon, and the constant, 2.5, is more than half off.
+    monkeypatch.setattr(evmap, "flocks", partial(evmap.flocks, strengths=[5.5]))
+    analysis.main(["--split", "val", "--sequences", "1"])
     errors = [float(cells[0]) for cells in printed_table(capsys)]
     assert len(errors) == 5
     assert max(errors) < 0.5

@@ -6,6 +6,7 @@ import pandas as pd
 
 import elma.cli
 import evmap.cli
+from trainkit.errors import reported
 from trainkit.results import print_scores
 from trainkit.runs import new_run_folder
 
@@ -24,17 +25,8 @@ def main(configs: Path = Path("configs")) -> None:
     for name, (command, title) in JOBS.items():
         print(f"\n== {title}")
         fit, test = folder / f"{name}-fit", folder / f"{name}-test"
-        command(["fit", "--config", str(configs / f"{name}-demo.yaml"), "--run_dir", str(fit), *ONE_DEVICE])
-        command(
-            [
-                "test",
-                "--ckpt_path",
-                str(fit / "checkpoints" / "best.ckpt"),
-                "--run_dir",
-                str(test),
-                *ONE_DEVICE,
-            ]
-        )
+        command(["fit", f"--config={configs / name}-demo.yaml", f"--run_dir={fit}", *ONE_DEVICE])
+        command(["test", f"--ckpt_path={fit}/checkpoints/best.ckpt", f"--run_dir={test}", *ONE_DEVICE])
 
     print("\n== Results on test data")
     for name, (_, title) in JOBS.items():
@@ -44,4 +36,5 @@ def main(configs: Path = Path("configs")) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with reported("demo"):
+        main()
