@@ -38,11 +38,19 @@ suite-%:
 coverage: $(READY)
 	@$(EACH) $(patsubst %,coverage-%,$(filter-out tests,$(PKG)))
 
-# Coverage cannot see into a compiled kernel, so the packages that have kernels run them as Python.
-coverage-swarmsim coverage-eventsynth coverage-evmap: export NUMBA_DISABLE_JIT = 1
+COVERED = --cov=$(CURDIR)/$(FOLDER)/src
+OWN_FILE = COVERAGE_FILE=$(abspath $(VENV))/coverage-$*
+
+# Coverage cannot see into a compiled kernel, so these two suites run theirs as Python.
+coverage-swarmsim coverage-eventsynth: export NUMBA_DISABLE_JIT = 1
 coverage-%:
-	@export COVERAGE_FILE=$(abspath $(VENV))/coverage-$*; \
-	$(call pytest,--cov=$(CURDIR)/$(FOLDER)/src --cov-fail-under=90)
+	@export $(OWN_FILE); $(call pytest,$(COVERED) --cov-fail-under=90 $(APPEND))
+
+# Training that way would take hours, so evmap's suite adds to an uncompiled run of its kernels' own tests.
+coverage-evmap: APPEND = --cov-append
+coverage-evmap: uncompiled-evmap
+uncompiled-%:
+	@$(OWN_FILE) NUMBA_DISABLE_JIT=1 $(BIN)/pytest -q $(FOLDER)/tests/test_tracing.py $(COVERED) --cov-report=
 
 # Installs the latest commit in every way that users can. It needs the network and takes minutes.
 test-install: $(READY)
