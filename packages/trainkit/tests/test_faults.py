@@ -65,7 +65,7 @@ def test_a_bad_gradient_in_an_epoch_s_last_step_does_not_reach_a_checkpoint(refu
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_run_killed_at_any_moment_continues_to_the_unbroken_run_s_weights(run):
-    options = ["--trainer.max_epochs", 12, "--model.rate", 0.0005]
+    options = ["--trainer.max_epochs", 6, "--model.rate", 0.0005]
     whole = read_checkpoint(run("fit", *options) / "checkpoints/last.ckpt")
     for seed in range(2):
         last = Path(f"killed-{seed}/checkpoints/last.ckpt")

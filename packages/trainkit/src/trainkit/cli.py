@@ -70,6 +70,7 @@ class Cli(LightningCLI):
         self, name: str, slots: Mapping[str, settings.Slot], checkpoint: dict[str, Any] | None, **kwargs: Any
     ) -> None:
         self.name = name
+        self.offered = [key for key in SUBCOMMANDS if key in kwargs["parser_kwargs"]]
         self.checkpoint = checkpoint
         self.loggers: list[Logger] = []
         self.new_folder: Path | None = None
@@ -95,10 +96,9 @@ class Cli(LightningCLI):
             raise
         runs.finish_wandb(self.loggers, exit_code=0)
 
-    @staticmethod
-    def subcommands() -> dict[str, set[str]]:
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
         ours = {"weights_only", "verbose", "return_predictions"}
-        return {name: skipped | ours for name, skipped in LightningCLI.subcommands().items()}
+        return {name: LightningCLI.subcommands()[name] | ours for name in self.offered}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument(
@@ -256,7 +256,8 @@ def main(
             checkpoint = merged.checkpoint
         elif args[:1] not in (["-h"], ["--help"]):
             raise UserError(f"Start with one of {', '.join(SUBCOMMANDS)}. `{name} --help` describes them.")
-        parser_kwargs = {key: {"description": text, "epilog": epilog} for key, text in SUBCOMMANDS.items()}
+        offered = args[:1] if args[0] in SUBCOMMANDS else SUBCOMMANDS  # each parser is slow to build
+        parser_kwargs = {key: {"description": SUBCOMMANDS[key], "epilog": epilog} for key in offered}
         return Cli(
             name,
             slots,

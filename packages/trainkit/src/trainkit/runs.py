@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -50,6 +51,7 @@ def loggers(folder: Path, project: str, subcommand: str, mode: WandbMode) -> lis
         return [csv]
     # W&B sends crash reports even when offline, and reads this switch on import.
     os.environ["WANDB_ERROR_REPORTING"] = "false"
+    logging.raiseExceptions = False  # on a full disk, each line of its debug log would print a traceback
     import wandb
 
     logger = WandbLogger(
