@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import swarmsim
 from evmap.data.boids import boids
 from evmap.data.filming import SENSOR
 from evmap.data.flocks import flocks, run_to_convergence
+from evmap.data.module import MEMORY_BYTES, Examples
 from evmap.data.simulated import seed_of
 from evmap.data.stream import Stream
 from evmap.data.varied import varied, varied_clip
@@ -87,6 +89,18 @@ def test_varied_clips_depend_on_their_seed_alone_and_span_many_cameras():
     assert all(a.labels.strength != b.labels.strength for a, b in itertools.combinations(clips, 2))
 
 
+def test_examples_past_the_memory_limit_are_made_again():
+    made = []
+
+    def make(name):
+        made.append(name)
+        return SimpleNamespace(nbytes=MEMORY_BYTES * {"a": 0.6, "b": 0.6, "c": 2}[name])
+
+    examples = Examples(lambda: "abc", make, flocks()._kept)
+    assert len([examples[index] for index in (0, 0, 2, 2, 1, 0)]) == 6
+    assert "".join(made) == "accba"
+
+
 def test_varied_is_scored_on_the_benchmark_s_own_sequences_whatever_its_seed():
     assert varied(seed=5).sources("test") == flocks().sources("test") + boids().sources("test")
 
@@ -95,6 +109,7 @@ def test_varied_is_scored_on_the_benchmark_s_own_sequences_whatever_its_seed():
     "make",
     [
         lambda: flocks(train=0),
+        lambda: flocks(train=100_001),
         lambda: flocks(speed=0),
         lambda: boids(noise=-1),
         lambda: varied(pool=1, fresh=2),

@@ -174,11 +174,16 @@ def test_a_scale_past_the_limits_is_refused(name, value):
         evmap.Predictor(**{name: value})
 
 
+def test_a_tick_given_in_seconds_finds_no_agents_and_says_to_check_it(events):
+    timeline = evmap.Predictor(tick_ms=0.001).predict(events.between(0, 12_000))
+    assert timeline.empty
+    assert "in milliseconds" in timeline.attrs["note"]
+
+
 def test_a_stream_without_agents_is_not_kept():
-    predictor, events = evmap.Predictor(), noise()
-    small = eventsynth.Events(events.t, events.x % 32, events.y % 32, events.p, 32, 32)
-    assert predictor.predict(small).empty
-    assert len(predictor._backlog.events()) < 1.3 * 30 * 32 * 32
+    predictor, t = evmap.Predictor(), np.arange(50_000)
+    assert predictor.predict(eventsynth.Events(t, 0 * t, 0 * t, t % 2, 16, 16)).empty  # one hot pixel
+    assert len(predictor._backlog.events()) < 1.3 * 30 * 16 * 16
 
 
 @pytest.mark.realdata

@@ -54,6 +54,7 @@ def test_predict_writes_a_timeline_for_each_test_sequence(run, trained):
 
 def test_training_learns_to_detect_interaction(run):
     data = "--data boids --data.switch never --data.train 4 --data.val 4 --data.batch_size 2"
+    data += " --trainer.check_val_every_n_epoch 5"
     folder = run(f"fit {data} --trainer.max_epochs 15 --model.hidden 32 --model.learning_rate 0.01")
     scores = scores_of(run("validate --ckpt_path", folder / "checkpoints" / "best.ckpt"))["balanced accuracy"]
     assert scores["evMAP"] > 0.9

@@ -115,7 +115,7 @@ def _thickness(mask: np.ndarray) -> np.ndarray:
 def median_speed(window: Stream, duration_ms: float, scale: Scale, least_share: float = 0.4) -> float | None:
     """Return the agents' median speed, in units a tick, or None if too few blobs can be followed."""
     end = int(duration_ms / scale.tick_ms + 1e-6)
-    if (lags := min(end, WINDOW_TICKS) - 2) < 1:
+    if (lags := min(end, WINDOW_TICKS) - 2) < 1 or not scale.traceable:
         return None
     view = window.width / scale.unit_px, window.height / scale.unit_px
     tracks, _ = trace(*onsets(window, scale), np.array([end - 1, end]), *view)

@@ -46,7 +46,7 @@ SILENT_CHUNKS = 64
 NO_EVENTS = "The recording has no events."
 NO_AGENTS = (
     "No group of small moving agents was found, or the recording ends before they have moved five lengths. "
-    "If there is one, give the agents' length and tick."
+    "If there is one, give the agents' length in pixels and their tick in milliseconds, or check those given."
 )
 STILL = "Rows are left empty where no agent was seen to move."
 UNFAMILIAR = (

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 # Lengths inside the models are the simulator's: an agent is 1.5 long and travels 1 in a tick.
 AGENT_LENGTH = 1.5
 
+SCALE_RANGES = {"agent_px": (1, 1000), "tick_ms": (1e-3, 1e7)}
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -24,6 +26,11 @@ class Scale:
     def unit_px(self) -> float:
         """The pixels that an agent travels in a tick."""
         return self.agent_px / AGENT_LENGTH
+
+    @property
+    def traceable(self) -> bool:
+        """Whether it lies within `SCALE_RANGES`. The tracer's grid grows as the agents shrink."""
+        return all(low <= getattr(self, name) <= high for name, (low, high) in SCALE_RANGES.items())
 
     def __str__(self) -> str:
         shade = "bright" if self.bright else "dark"

@@ -10,11 +10,9 @@ import torch
 from evmap.backlog import Backlog
 from evmap.data.stream import Stream
 from evmap.opening import WINDOW_TICKS, guess_scale, leads_bright, median_speed, paced
-from evmap.scale import Scale
+from evmap.scale import SCALE_RANGES, Scale
 from evmap.shipped import shipped_model
 from trainkit.errors import UserError
-
-SCALE_RANGES = {"agent_px": (1, 1000), "tick_ms": (1e-3, 1e7)}
 
 FEWEST_EVENTS = 100
 SURGE = 4  # how many times busier than its lead-in the motion must be
@@ -110,7 +108,7 @@ class ScaleSearch:
             self._events = len(window.address)
             if (begins_us := surge(window, self._duration_us)) is not None:
                 self._restart(backlog, self._origin_us + begins_us)
-            elif scale := self._scale_of(window, self._duration_us / 1000):
+            elif (scale := self._scale_of(window, self._duration_us / 1000)) and scale.traceable:
                 sure = bool(self.agent_px or self.tick_ms) or scale.tick_ms in self.likely_ticks_ms
                 offset_ms = (self._origin_us - (self.zero_us or 0)) / 1000
                 return Start(scale, self._origin_us, offset_ms, self._known_us, sure)
@@ -150,7 +148,7 @@ class ScaleSearch:
             scale = replace(_stretched(scale, self.tick_ms / scale.tick_ms), tick_ms=self.tick_ms)
             return replace(scale, agent_px=scale.agent_px * (median_speed(window, duration_ms, scale) or 1))
         for _ in range(2):
-            if duration_ms < (WINDOW_TICKS - 0.5) * scale.tick_ms:
+            if duration_ms < (WINDOW_TICKS - 0.5) * scale.tick_ms or not scale.traceable:
                 return None
             scale = _stretched(scale, _length_correction(window, scale))
         scale = paced(window, duration_ms, scale)

@@ -96,8 +96,8 @@ def load_scale(path: Path) -> Scale:
     """Likewise, its scale."""
     with np.load(path) as file:
         scale = Scale(**json.loads(str(file["scale"])))
-    if not (0 < scale.agent_px < math.inf and 0 < scale.tick_ms < math.inf):
-        raise ValueError("The scale is not positive.")
+    if not scale.traceable:
+        raise ValueError("The scale is out of range.")
     return scale
 
 

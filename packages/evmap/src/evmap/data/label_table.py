@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from evmap.data.simulated import SPLITS
-from evmap.scale_search import SCALE_RANGES
+from evmap.scale import SCALE_RANGES
 from trainkit import spreadsheet
 from trainkit.errors import UserError
 

@@ -17,8 +17,8 @@ from evmap.data.module import SwarmData
 from evmap.data.simulated import CACHE_FORMAT
 from evmap.data.stream import Stream
 from evmap.recording import open_recording
-from evmap.scale import Scale
-from evmap.scale_search import SCALE_RANGES, ScaleSearch
+from evmap.scale import SCALE_RANGES, Scale
+from evmap.scale_search import ScaleSearch
 from evmap.shipped import WEIGHTS, shipped_model
 from trainkit.data import Split
 from trainkit.errors import UserError
