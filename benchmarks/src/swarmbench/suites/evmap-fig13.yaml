@@ -15,5 +15,5 @@ defaults:
 rows:
   evMAP:
   Eventformer:
-  evMAP, trained on changes: {like: evMAP, data.switch: random}
-  Eventformer, trained on changes: {like: Eventformer, data.switch: random}
+  evMAP, trained on changes: {like: evMAP, data.switch: random, cpu: {budget_s: 120}}
+  Eventformer, trained on changes: {like: Eventformer, data.switch: random, cpu: {budget_s: 120}}
