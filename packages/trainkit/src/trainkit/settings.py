@@ -74,7 +74,7 @@ def _merge_specs(option: str, slot: Slot, stored: record.Spec | None, given: lis
     path = stored["class_path"] if stored else None
     inherited = stored["init_args"] if stored else {}
     arguments: dict[str, Any] = {}
-    chosen = None
+    chosen: type | None = None
     for value in given:
         spec = dict(value) if isinstance(value, dict) else {"class_path": value}
         if (name := spec.pop("class_path", None)) is not None:

@@ -28,9 +28,8 @@ def _events(ticks: int, agents: int = 100, seed: int = 0) -> eventsynth.Events:
 
 def _noise(count: int) -> eventsynth.Events:
     rng = np.random.default_rng(0)
-    return eventsynth.Events(
-        np.arange(count), *(rng.integers(top, size=count) for top in (640, 480, 2)), 640, 480
-    )
+    x, y, p = (rng.integers(top, size=count) for top in (640, 480, 2))
+    return eventsynth.Events(np.arange(count), x, y, p, 640, 480)
 
 
 def _event_file(ticks: int, seed: int = 0) -> str:
