@@ -80,7 +80,7 @@ def test_every_suite_has_a_ci_job():
 
 
 def test_the_simulator_and_the_camera_load_neither_torch_nor_lightning():
-    code = "import sys, swarmsim, eventsynth; print(*sys.modules)"
+    code = "import sys; from swarmsim import *; from eventsynth import *; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

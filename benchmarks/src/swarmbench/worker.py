@@ -29,7 +29,8 @@ FIT_DEFAULTS = {
     "trainer.log_every_n_steps": "10",
 }
 KEPT_FOR_TEST = ("model", "data")  # naming a class lets a checkpoint load it
-BUDGET_TOLERANCE = 0.2  # a fit that misses its time by a larger share is repeated once
+# A short fit, whose trial is the least exact, is repeated once if it misses its time by a larger share.
+BUDGET_TOLERANCE, SHORT_S = 0.2, 120
 
 
 def finished(run: Run) -> bool:
@@ -114,7 +115,8 @@ def _fit(run: Run, settings: dict[str, str], machine: str) -> dict[str, Any]:
 
     calibration = run.family / f"steps-{slug(machine)}.json"
     training = train(run.max_steps or _calibrate(run, settings, calibration))
-    if not run.max_steps and abs((spent := training["training s"] / run.budget_s) - 1) > BUDGET_TOLERANCE:
+    spent = training["training s"] / run.budget_s if run.budget_s and run.budget_s <= SHORT_S else 1
+    if abs(spent - 1) > BUDGET_TOLERANCE:
         steps = max(1, round(training["steps"] / spent))
         write_json(calibration, steps)
         training = train(steps)

@@ -1,9 +1,8 @@
-"""The `elma` command. It imports only what the chosen subcommand needs, so that help is quick."""
+"""The `elma` command."""
 
-import atexit
-import gc
-import sys
 from collections.abc import Sequence
+
+from trainkit.command import dispatch
 
 HELP = """\
 usage: elma COMMAND [options]
@@ -22,25 +21,5 @@ Forecast the paths and actions of everyone in a scene.
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command line, by default this process's."""
-    command, *rest = list(sys.argv[1:] if args is None else args) or ["--help"]
-    if command in ("-h", "--help"):
-        print(HELP)
-    elif command == "forecast":
-        from elma import forecast_command
-
-        if args is None:
-            # Searching torch's objects for cycles, on import and at exit, would take a third of the time.
-            gc.set_threshold(500_000)
-            atexit.register(gc.freeze)
-        forecast_command.main(rest)
-    elif command == "features":
-        from elma import features_command
-
-        features_command.main(rest)
-    elif command in ("fit", "validate", "test", "predict"):
-        from elma import training
-
-        training.run([command, *rest])
-    else:
-        print(f"elma: error: there is no command {command!r}.\n\n{HELP}", file=sys.stderr)
-        raise SystemExit(2)
+    tools = {"forecast": "elma.forecast_command", "features": "elma.features_command"}
+    dispatch("elma", HELP, tools, args)
