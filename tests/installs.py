@@ -17,6 +17,8 @@ ROOT = Path(__file__).parents[1]
 MEMBERS = [*sorted(f"packages/{path.name}" for path in (ROOT / "packages").iterdir()), "benchmarks"]
 EVERY_MEMBER = pytest.mark.parametrize("member", MEMBERS, ids=lambda member: Path(member).name)
 
+# Without stored bytecode, each command would spend half a minute compiling torch.
+NOT_INHERITED = {"PYTHONPATH", "SWARMCAST_PIN", "PYTHONDONTWRITEBYTECODE"}
 BRIEFLY = "--trainer.max_steps 2 --trainer.accelerator cpu"
 JOBS = {
     f"evmap fit --config evmap.yaml --data.train 2 --data.val 1 {BRIEFLY}": "runs/evmap/*/*/best.ckpt",
@@ -49,7 +51,7 @@ class Site:
         program, *args = shlex.split(line)
         command = [find_uv_bin() if program == "uv" else self.venv / "bin" / program, *args, *more]
         others = (entry for entry in os.get_exec_path() if Path(entry) != Path(sys.executable).parent)
-        inherited = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH", "SWARMCAST_PIN"}}
+        inherited = {name: os.environ[name] for name in os.environ.keys() - NOT_INHERITED}
         path = {"PATH": os.pathsep.join([str(self.venv / "bin"), *others])}
         subprocess.run(command, cwd=cwd, env=inherited | path | self.variables | variables, check=True)
 
