@@ -10,7 +10,6 @@ model:
     layers: 1
     stride: 4
     proposal_width: 256
-    learning_rate: 0.004
 data:
   class_path: crowd # or ethucy, jaad, titan, actev, tracks
 trainer:

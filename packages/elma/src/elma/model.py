@@ -19,6 +19,11 @@ from elma.task import ForecastTask
 from trainkit import record
 
 CHAINS = {"proposal": Chain(2, 0.003, 0.02), "noise": Chain(20, 0.03, 0.002)}
+# Each was best on validation data of its kind: ETH/UCY, and JAAD, which the former's settings underfit.
+TRAINING = {
+    "ground": {"learning_rate": 4e-3, "dropout": 0.1, "weight_decay": 0.1},
+    "camera": {"learning_rate": 2e-3, "dropout": 0.0, "weight_decay": 0.03},
+}
 # Beside a proposal, the energies need far fewer examples than it does, and cost more for each.
 ENERGY_EVERY, ENERGY_WINDOWS = 4, 12
 # The softness of the proposal's winner at first, and the share of the training after which it is zero.
@@ -43,9 +48,10 @@ class Elma(ForecastTask):
             ELMA-x), `both`, or `none` (ELMA-S).
         graph: Whether agents see each other. Without, it is the paper's ELMA-RNN.
         proposal_width: Channels of the proposal network.
-        dropout: Dropout in the proposal network.
+        dropout: Dropout in the proposal network. The default is 0.1 on the ground and 0 in a camera's view.
         optimizer: The paper has `rmsprop`.
-        learning_rate: The highest rate, between a short warm-up and a linear decay.
+        learning_rate: The highest rate, between a short warm-up and a linear decay. The default is 0.004 on
+            the ground and 0.002 in a camera's view.
     """
 
     def __init__(
@@ -60,8 +66,8 @@ class Elma(ForecastTask):
         layers: int = 1,
         stride: int = 4,
         proposal_width: int = 256,
-        dropout: float = 0.1,
-        learning_rate: float = 4e-3,
+        dropout: float | None = None,
+        learning_rate: float | None = None,
         links: Links = "both",
         graph: bool = True,
         optimizer: Literal["adamw", "rmsprop"] = "adamw",
@@ -84,7 +90,8 @@ class Elma(ForecastTask):
         self.sampler = Sampler(self.energy, chain, given["replay"])
         self.proposal = None
         if given["start"] == "proposal":
-            self.proposal = Proposal(self.schema, given["samples"], given["proposal_width"], given["dropout"])
+            dropout = self._setting("dropout")
+            self.proposal = Proposal(self.schema, given["samples"], given["proposal_width"], dropout)
             self.pair_energy = PairEnergy(self.schema)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -131,10 +138,14 @@ class Elma(ForecastTask):
         }
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        rate = self.hparams["learning_rate"]
+        rate, decay = self._setting("learning_rate"), self._setting("weight_decay")
         if self.hparams["optimizer"] == "rmsprop":
             return self.annealed(torch.optim.RMSprop(self.parameters(), rate))
-        return self.annealed(torch.optim.AdamW(self.parameters(), rate, weight_decay=0.1, foreach=True))
+        return self.annealed(torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, foreach=True))
+
+    def _setting(self, name: str) -> float:
+        given = self.hparams.get(name)
+        return TRAINING[self.schema.protocol.view][name] if given is None else given
 
     def _view(self, past: Tracks) -> Viewpoint:
         if not self.hparams["graph"]:

@@ -94,9 +94,11 @@ class ForecastTask(Task):
     def check_settings(self, shares: tuple[str, ...] = ()) -> None:
         """Refuse hyperparameters named in `shares` that are not from 0 to 1, and others not above 0."""
         for name, value in self.hparams.items():
+            if type(value) not in (int, float):
+                continue
             if name in shares and not 0 <= value <= 1:
                 raise UserError(f"model.{name} is {value}. It must be from 0 to 1.")
-            if name not in shares and type(value) in (int, float) and not value > 0:
+            if name not in shares and not value > 0:
                 raise UserError(f"model.{name} is {value}. It must be above 0.")
 
     def setup(self, stage: str) -> None:
