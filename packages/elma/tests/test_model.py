@@ -137,6 +137,16 @@ def test_turning_and_moving_a_ground_scene_does_the_same_to_its_proposal(small_c
     torch.testing.assert_close(moved, model.forecast(past)[1].positions @ turn + 7, atol=2e-3, rtol=0)
 
 
+def test_a_newcomers_proposal_does_not_depend_on_its_side_of_the_origin(small_crowd, make_model):
+    model, past = make_model(small_crowd), select(batch_of(small_crowd, 0).past, [0])
+    past.present[:, :-1] = False
+    east, west = (
+        model.forecast(replace(past, positions=x * past.present[..., None].repeat(1, 1, 2)))[1].positions - x
+        for x in (5.0, -5.0)
+    )
+    torch.testing.assert_close(east, west)
+
+
 @EVERY_START
 @pytest.mark.parametrize("agents", [1, 80])
 def test_any_number_of_agents_gets_distinct_finite_futures(start, agents, small_crowd, make_model):

@@ -54,7 +54,7 @@ class Modes:
         return drawn
 
     def loss(self, future: Tracks, step_length: float, softness: float) -> Tensor:
-        """Winner takes all: only the nearest future learns, which spreads the set over the modes.
+        """Winner takes all: in the end only the nearest future learns, which spreads the set over the modes.
 
         Args:
             future: The truth.

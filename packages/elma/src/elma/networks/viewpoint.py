@@ -39,7 +39,7 @@ class Viewpoint:
         moves = past.displacements()
         recent = moves[:, -3:].norm(dim=-1).mean(1)
         heading = moves[:, -1] if schema.protocol.view == "ground" else torch.zeros_like(moves[:, -1])
-        angle = torch.atan2(heading[:, 1], heading[:, 0])
+        angle = torch.atan2(heading[:, 1], heading[:, 0] + 0.0)  # a gap can leave −0, whose angle is π
         axes = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], dim=1).view(-1, 2, 2)
         return cls(past.positions[:, -1], axes, (recent + schema.step_length) / 2, Graph.connect(past.window))
 
