@@ -28,7 +28,7 @@ def in_second_epoch(toy, monkeypatch):
 
         monkeypatch.setattr(toy.Line, "on_before_optimizer_step", hook)
 
-    handler = signal.getsignal(signal.SIGINT)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     yield arrange
     signal.signal(signal.SIGINT, handler)  # Lightning ignores it after a first one
 
