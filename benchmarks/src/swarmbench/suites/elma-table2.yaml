@@ -2,7 +2,7 @@ title: "ELMA's Table 2: baselines and ablations"
 command: elma
 columns: [minADE, minFDE, mAP, max mAP, topADE, jointADE, collisions, ASD, FSD, NLL, IS, AM]
 notes:
-  - The rows of ELMA (default) start a short chain at a learned proposal. The others start at noise, as in the paper.
+  - The rows of ELMA (default) start a short chain at a learned proposal. The numbered rows and the ablations start at noise, as in the paper.
   - >-
     The number in a name counts Langevin steps, in training and in testing. The ablations (-a, -x, -S, -RNN) take
     the paper's 50 at the paper size, and 20 at the cpu size, where they are to be compared with ELMA-20.
