@@ -1,18 +1,14 @@
 import os
-import re
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from uncompiled import UNCOMPILED
 
 import eventsynth
 from eventsynth.cli import main
-
-UNCOMPILED = os.environ.get("NUMBA_DISABLE_JIT") == "1"
 
 settings.register_profile(
     "quick",
@@ -26,43 +22,8 @@ settings.load_profile("quick")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "compiled: too large to run with NUMBA_DISABLE_JIT=1")
     # Uncompiled, NumPy warns of the wrapping that the random numbers rely on.
     config.addinivalue_line("filterwarnings", "ignore:overflow encountered in scalar")
-
-
-def pytest_runtest_setup(item):
-    if UNCOMPILED and item.get_closest_marker("compiled"):
-        pytest.skip("too large to run uncompiled")
-
-
-@pytest.fixture
-def limited():
-    """Lower one of the process's limits, such as "FSIZE", for the length of a block."""
-    resource = pytest.importorskip("resource")
-
-    @contextmanager
-    def limit(name, most):
-        kind = getattr(resource, f"RLIMIT_{name}")
-        before = resource.getrlimit(kind)
-        resource.setrlimit(kind, (most, before[1]))
-        try:
-            yield
-        finally:
-            resource.setrlimit(kind, before)
-
-    return limit
-
-
-@pytest.fixture
-def capped(limited):
-    """End the tests if a fuzzed file takes a minute, and deny it more than 2 GB."""
-    status = Path("/proc/self/status")
-    if not status.exists():
-        pytest.skip("the caps need Linux")
-    held = 1024 * int(re.findall(r"VmData:\s*(\d+)", status.read_text())[0])
-    with limited("CPU", int(time.process_time()) + 60), limited("DATA", held + 2**31):
-        yield
 
 
 @pytest.fixture
